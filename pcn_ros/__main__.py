@@ -1,0 +1,4 @@
+from pcn_ros.cli import main
+
+if __name__ == "__main__":
+    main()

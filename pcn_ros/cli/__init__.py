@@ -1,0 +1,28 @@
+"""The `pcn_ros` command. Each subcommand imports its heavy parts only when it runs."""
+
+import signal
+import sys
+
+import typer
+
+from pcn_ros.cli import complete, convert, data, demo, train
+from pcn_ros.errors import PcnError
+
+app = typer.Typer(
+    help="Complete partial LiDAR objects, with no boxes or labels.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo.demo, complete.complete, convert.convert, data.data, train.train):
+    app.command()(command)
+
+
+def main() -> None:
+    # Ending by an exception lets half-written output be removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="pcn_ros")
+    except PcnError as error:
+        sys.exit(f"pcn_ros: {error}")

@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pcn_ros.cli.console import progress_bar, remark
+from pcn_ros.errors import MissingDependencyError
+
+LOG_EVERY = 500
+
+
+def train(
+    recipe: Annotated[str, typer.Argument(help="A shipped recipe's name, such as default, or a YAML file.")],
+    data: Annotated[Path, typer.Option(help="A folder that `pcn_ros data` wrote.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder, which ends as a model folder.")],
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with a run that was cut short.")] = False,
+) -> None:
+    """Train a completion model."""
+    from pcn_ros.training.recipe import Recipe
+
+    chosen = Recipe.load(recipe)
+    try:
+        from pcn_ros.training import run
+    except ModuleNotFoundError as error:
+        raise MissingDependencyError(f"training needs {error.name}: install pcn_ros with the extra [train]") from None
+
+    with progress_bar() as bar:
+        task = bar.add_task("Loading", total=None)
+
+        def show(part: str, step: int, steps: int, loss: float) -> None:
+            bar.update(task, description=f"{part}: loss {loss:.3f}", completed=step, total=steps)
+            if bar.disable and step % LOG_EVERY == 0:
+                remark(f"{part}: step {step} of {steps}, loss {loss:.3f}")
+
+        figures = run.train(chosen, data, output, device, resume, show)
+    print(
+        f"{output}: on held-out simulated streets, " + ", ".join(f"{name} {value}" for name, value in figures.items())
+    )

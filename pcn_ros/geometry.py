@@ -1,0 +1,114 @@
+"""Boxes, turns and ragged point sets. A box is x y z (its centre), length, width, height, yaw."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def yaw_matrix(yaw: float) -> Array:
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+
+
+def turn(points: Array, yaw: Array | float) -> Array:
+    """Turn (..., 3) points about z, each by its own yaw."""
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    x, y = points[..., 0], points[..., 1]
+    return np.stack([cos * x - sin * y, sin * x + cos * y, points[..., 2]], axis=-1)
+
+
+def box_edges(boxes: Array) -> Array:
+    """(B, 12, 2, 3): both ends of each box's edges."""
+    corners = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
+    edges = corners[[(i, i | bit) for i in range(8) for bit in (1, 2, 4) if not i & bit]]
+    return turn(edges * boxes[:, None, None, 3:6], boxes[:, None, None, 6]) + boxes[:, None, None, :3]
+
+
+def wrap(angle: Array) -> Array:
+    return (angle + np.pi) % (2 * np.pi) - np.pi
+
+
+def is_measured(points: Array) -> Array:
+    """Which of (N, 3) points are real returns: drivers mark a missing one with NaN or (0, 0, 0)."""
+    x, y, z = points.T
+    return np.isfinite(x) & np.isfinite(y) & np.isfinite(z) & ((x != 0) | (y != 0) | (z != 0))
+
+
+def ranks(counts: Array) -> Array:
+    """0 .. count - 1 for each count, joined."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Many point sets in one array, so that a whole scan is handled without a Python loop."""
+
+    xyz: Array  # (3, N): one coordinate a row, one cluster after another
+    counts: Array
+
+    @classmethod
+    def join(cls, clusters: list[Array]) -> "Clusters":
+        counts = np.array([len(points) for points in clusters], np.int64)
+        xyz = np.empty((3, counts.sum()))
+        if clusters:
+            np.concatenate([points.T for points in clusters], axis=1, out=xyz)
+        return cls(xyz, counts)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def starts(self) -> Array:
+        return np.cumsum(self.counts) - self.counts
+
+    @cached_property
+    def bounds(self) -> tuple[Array, Array]:
+        """Lowest and highest corners, (clusters, 3) each; zeros for an empty cluster."""
+        low, high = np.zeros((2, len(self), 3))
+        filled = self.counts > 0
+        if filled.any():
+            low[filled] = np.minimum.reduceat(self.xyz, self.starts[filled], axis=1).T
+            high[filled] = np.maximum.reduceat(self.xyz, self.starts[filled], axis=1).T
+        return low, high
+
+    def per_point(self, values: Array) -> Array:
+        """Repeat (..., clusters) values to (..., N)."""
+        return np.repeat(values, self.counts, axis=-1)
+
+    def turned(self, yaw: Array) -> "Clusters":
+        cos, sin = self.per_point(np.cos(yaw)), self.per_point(np.sin(yaw))
+        x, y, z = self.xyz
+        return Clusters(np.stack([cos * x - sin * y, sin * x + cos * y, z]), self.counts)
+
+    def part(self, start: int, stop: int) -> "Clusters":
+        if start == 0 and stop >= len(self):
+            return self
+        counts = self.counts[start:stop]
+        return Clusters(self.xyz[:, self.starts[start] : self.starts[start] + counts.sum()], counts)
+
+    def select(self, wanted: Array) -> "Clusters":
+        """The clusters that a mask marks."""
+        if wanted.all():
+            return self
+        return Clusters(self.xyz.compress(self.per_point(wanted), axis=1), self.counts[wanted])
+
+    def keep_points(self, wanted: Array) -> "Clusters":
+        """The same clusters, with only the points that a mask marks."""
+        if wanted.all():
+            return self
+        kept_before = np.concatenate([[0], np.cumsum(wanted)])
+        counts = kept_before[self.starts + self.counts] - kept_before[self.starts]
+        return Clusters(self.xyz.compress(wanted, axis=1), counts)
+
+
+def group_by(ids: Array) -> tuple[Array, Array, Array]:
+    """Return the distinct IDs, the stable order that brings equal ones together, and their counts."""
+    order = np.argsort(ids, kind="stable")
+    ordered = ids[order]
+    starts = np.flatnonzero(np.concatenate([[len(ids) > 0], ordered[1:] != ordered[:-1]]))
+    return ordered[starts], order, np.diff(np.append(starts, len(ids)))

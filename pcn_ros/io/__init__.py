@@ -1,0 +1,1 @@
+"""Files, bags and PointCloud2 bytes to arrays, and back."""

@@ -1,0 +1,100 @@
+"""Cloud files, chosen by their suffix: .bin, .pcd, .ply and .npy."""
+
+from pathlib import Path
+
+import numpy as np
+
+from pcn_ros.errors import InputError
+from pcn_ros.geometry import Array
+from pcn_ros.io.files import reading
+from pcn_ros.io.pcd import read_pcd, write_pcd
+from pcn_ros.rows import XYZ, as_table, from_columns, names, packed, require_xyz
+
+KITTI_COLUMNS = (*XYZ, "intensity")
+NUSCENES_COLUMNS = (*KITTI_COLUMNS, "ring")
+PLY_TYPES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint", "f4": "float"}
+
+
+def read_cloud(path: Path) -> Array:
+    with reading(path, f"{path.suffix} cloud"):
+        if path.suffix.lower() not in FORMATS:
+            raise InputError(f"not a cloud file ({', '.join(FORMATS)}), a KITTI folder or a bag")
+        return require_xyz(FORMATS[path.suffix.lower()][0](path))
+
+
+def write_cloud(path: Path, rows: Array) -> None:
+    FORMATS[path.suffix.lower()][1](path, rows)
+
+
+def _bin_columns(path: Path) -> tuple[str, ...]:
+    return NUSCENES_COLUMNS if path.name.lower().endswith(".pcd.bin") else KITTI_COLUMNS
+
+
+def check_bin_size(path: Path) -> None:
+    columns, size = _bin_columns(path), path.stat().st_size
+    if size % (4 * len(columns)):
+        raise InputError(f"{size} bytes is no whole number of float32 points ({' '.join(columns)}): is it truncated?")
+
+
+def _read_bin(path: Path) -> Array:
+    check_bin_size(path)
+    table = np.fromfile(path, "<f4").reshape(-1, len(_bin_columns(path)))
+    # The format has no header. Other bytes, read as floats, are mostly huge or vanishingly small.
+    with np.errstate(invalid="ignore"):
+        sizes = np.abs(table[:1000, :3])
+        if ((sizes > 1e8) | ((sizes > 0) & (sizes < 1e-20))).sum() > 0.1 * sizes.size:
+            raise InputError(f"these are not float32 points ({' '.join(_bin_columns(path))})")
+    return from_columns(table, _bin_columns(path))
+
+
+def _write_bin(path: Path, rows: Array) -> None:
+    table = np.zeros((len(rows), len(_bin_columns(path))), "<f4")
+    for column, name in enumerate(_bin_columns(path)):
+        if name in names(rows):
+            table[:, column] = rows[name]
+    table.tofile(path)
+
+
+def _read_npy(path: Path) -> Array:
+    with path.open("rb") as file:
+        table = np.lib.format.read_array(file)
+    if table.dtype.names and all(table.dtype[name].kind in "fiu" for name in table.dtype.names):
+        return table.reshape(-1)
+    if table.shape == (0,):
+        table = table.reshape(0, 3)
+    if table.ndim != 2 or not 3 <= table.shape[1] <= 64 or table.dtype.kind not in "fiu":
+        raise InputError(f"expected one row of numbers for each point, x y z first, not {table.dtype} {table.shape}")
+    return from_columns(table, (*KITTI_COLUMNS, *(f"column_{i}" for i in range(4, 64)))[: table.shape[1]])
+
+
+def _write_npy(path: Path, rows: Array) -> None:
+    with path.open("wb") as file:
+        np.save(file, as_table(rows))
+
+
+def _read_ply(path: Path) -> Array:
+    from trimesh.exchange.ply import load_ply
+
+    with path.open("rb") as file:
+        vertex = load_ply(file, skip_materials=True)["metadata"]["_ply_raw"]["vertex"]
+    layout = [(name, kind) for name, kind in vertex["properties"].items() if "LIST" not in kind]
+    columns = [np.ravel(vertex["data"][name]) if vertex["length"] else np.zeros(0) for name, _ in layout]
+    if any(len(column) != vertex["length"] or column.dtype == object for column in columns):
+        raise InputError(f"it does not hold the {vertex['length']} points that its header says: is it truncated?")
+    return np.rec.fromarrays(columns, layout).view(np.dtype(layout), np.ndarray)
+
+
+def _write_ply(path: Path, rows: Array) -> None:
+    codes = {name: rows.dtype[name].str[1:] for name in names(rows)}
+    lines = ["ply", "format binary_little_endian 1.0", f"element vertex {len(rows)}"]
+    lines += [f"property {PLY_TYPES.get(code, 'double')} {'_'.join(name.split())}" for name, code in codes.items()]
+    stored = packed(rows.astype([(name, code if code in PLY_TYPES else "f8") for name, code in codes.items()]))
+    path.write_bytes("\n".join([*lines, "end_header\n"]).encode() + stored.tobytes())
+
+
+FORMATS = {
+    ".bin": (_read_bin, _write_bin),
+    ".pcd": (read_pcd, write_pcd),
+    ".ply": (_read_ply, _write_ply),
+    ".npy": (_read_npy, _write_npy),
+}

@@ -1,0 +1,72 @@
+"""The height of the ground under every point, from one scan and with no assumed mounting height."""
+
+import numpy as np
+from scipy import ndimage
+
+from pcn_ros.geometry import Array
+
+CELL = 0.75
+NEAR = 25.0
+# Coarse to fine: the spacing of a correction, and how far from the surface a cell still counts as ground.
+LEVELS = ((12.0, 0.6), (8.0, 0.4), (5.0, 0.3), (3.0, 0.25), (2.0, 0.2), (1.0, 0.15))
+
+
+def height_over_ground(x: Array, y: Array, z: Array) -> Array:
+    """Fit a smooth surface to the lowest point of each cell, and measure every point from it."""
+    row, column = (((axis - axis.min()) * (1 / CELL)).astype(np.int32) for axis in (x, y))
+    shape = (int(row.max()) + 1, int(column.max()) + 1)
+    cell = row.astype(np.intp) * shape[1] + column
+    lowest = np.full(shape[0] * shape[1], np.inf, z.dtype)
+    np.minimum.at(lowest, cell, z)
+    filled = np.flatnonzero(lowest < np.inf)
+    floor = lowest[filled].astype(np.float64)
+    place = (np.stack(np.divmod(filled, shape[1])) + 0.5) * CELL
+
+    # A cell well above its neighbours is a roof or a bush, however flat it is.
+    step = floor - ndimage.minimum_filter(lowest.reshape(shape), 3).ravel()[filled]
+    trust = np.where(step < 0.3, 1.0, 0.05)
+    surface = _plane(place + np.array([[x.min()], [y.min()]]), floor, trust)
+    for spacing, reach in LEVELS:
+        residual = floor - surface
+        surface += _smooth(place / spacing, residual, trust * _belief(residual, reach))
+    lowest[filled] = surface
+    return z - lowest[cell]
+
+
+def _belief(residual: Array, reach: float) -> Array:
+    """Things stand on the ground, so a cell above it is doubted sooner; one far below is a reflection."""
+    scaled = np.square(residual / np.where(residual > 0, reach, 2.5 * reach))
+    return np.exp(-2 * np.minimum(scaled, 20))
+
+
+def _plane(place: Array, floor: Array, trust: Array) -> Array:
+    trust = trust / (1 + np.square(np.square(place).sum(axis=0) / NEAR**2))
+    order = np.argsort(floor)
+    share = np.cumsum(trust[order])
+    level = floor[order[np.searchsorted(share, 0.3 * share[-1])]]
+    design = np.vstack([place, np.ones_like(floor)])
+    plane = np.full_like(floor, level)
+    for reach in (1.0, 0.6, 0.4, 0.3):
+        weighted = design * (trust * _belief(floor - plane, reach))
+        plane += np.linalg.solve(weighted @ design.T + np.diag([50, 50, 1e-3]), weighted @ (floor - plane)) @ design
+    return plane
+
+
+def _smooth(place: Array, residual: Array, weight: Array) -> Array:
+    """The weighted local mean at each place, on a unit grid. It fades to 0 where there is no ground."""
+    row, column = np.rint(place).astype(np.intp)
+    shape = (row.max() + 2, column.max() + 2)
+    cell = row * shape[1] + column
+    total, mass = (
+        _blur(np.bincount(cell, values, shape[0] * shape[1]).reshape(shape)) for values in (weight * residual, weight)
+    )
+    return np.asarray(ndimage.map_coordinates(total / (mass + 0.3), place, order=1, mode="nearest"))
+
+
+def _blur(grid: Array) -> Array:
+    for _ in range(2):
+        blurred = grid.copy()
+        blurred[1:] += 0.5 * grid[:-1]
+        blurred[:-1] += 0.5 * grid[1:]
+        grid = blurred.T
+    return grid

@@ -1,0 +1,104 @@
+"""Cut a scan into clusters: take the ground away, then join what touches."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+
+from pcn_ros.errors import InputError
+from pcn_ros.geometry import Array, is_measured
+from pcn_ros.lidar.ground import height_over_ground
+from pcn_ros.rows import extended, pick, points_of
+from pcn_ros.settings import SegmenterSettings
+
+NO_CLUSTER = -1
+# One tall layer holds cars and people whole, whatever the beam spacing; thin ones keep branches off them.
+LAYER_TOPS = (2.1, 2.6, 3.3, 4.3)
+LAYERS = len(LAYER_TOPS) + 1
+# Kerbs and grass just clear the ground. They may belong to a cluster, but must not join two.
+LINK_MARGIN = 0.15
+# Returns spread with range, and most along the beam, where surfaces are seen at a glancing angle.
+RADIAL_GROWTH, TANGENTIAL_GROWTH = 0.014, 0.003
+
+
+class Segmenter:
+    """Gives each point of a scan a cluster ID. It keeps nothing between scans."""
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = SegmenterSettings.checked(**settings)
+        size = self.settings.cell_size
+        rings = np.arange(int(self._ring(np.array(self.settings.max_range))) + 3)
+        radius = np.expm1((rings + 0.5) * RADIAL_GROWTH) * size / RADIAL_GROWTH
+        self._sectors = np.ceil(2 * np.pi * radius / (size + TANGENTIAL_GROWTH * radius)).astype(np.intp)
+        self._first_cell = np.cumsum(self._sectors) - self._sectors
+
+    def label(self, points: Array) -> Array:
+        """One ID for each of (N, 3) points: 0 and up, or -1 for ground, specks and missing returns."""
+        if np.ndim(points) != 2 or np.shape(points)[1] != 3:
+            raise InputError(f"points must be an (N, 3) array, not one of shape {np.shape(points)}")
+        points = np.asarray(points)
+        ids = np.full(len(points), NO_CLUSTER, np.int32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            x, y, z = (
+                (points[:, axis] - origin).astype(np.float32, copy=False)
+                for axis, origin in enumerate(self.settings.sensor_origin)
+            )
+            in_range = x * x + y * y + z * z < self.settings.max_range**2
+        used = np.flatnonzero(in_range & is_measured(points))
+        if len(used) == 0:
+            return ids
+        if len(used) < len(points):
+            x, y, z = x[used], y[used], z[used]
+        height = height_over_ground(x, y, z)
+        raised = np.flatnonzero(height > self.settings.ground_clearance)
+        ids[used[raised]] = self._drop_specks(self._join(x[raised], y[raised], height[raised]))
+        return ids
+
+    def step(self, cloud: Array, keep_all: bool = False) -> Array:
+        """A cloud's clustered rows with a `cluster_id` field; with `keep_all`, the ground and the rest too."""
+        ids = self.label(points_of(cloud))
+        if not keep_all:
+            clustered = np.flatnonzero(ids != NO_CLUSTER)
+            cloud, ids = pick(cloud, clustered), ids[clustered]
+        rows = extended(cloud, {"cluster_id": ids.dtype})
+        rows["cluster_id"] = ids
+        return rows
+
+    def _ring(self, distance: Array) -> Array:
+        return (np.log1p(distance * (RADIAL_GROWTH / self.settings.cell_size)) / RADIAL_GROWTH).astype(np.intp)
+
+    def _join(self, x: Array, y: Array, height: Array) -> Array:
+        """Connected components of the filled cells of a layered polar grid."""
+        ring = self._ring(np.sqrt(x * x + y * y))
+        turns = np.arctan2(y, x) * (0.5 / np.pi) + 0.5
+        sectors = self._sectors[ring]
+        cell = self._first_cell[ring] + np.minimum((turns * sectors).astype(np.intp), sectors - 1)
+        # A spare, always empty layer stands between one cell's top and the next one's bottom.
+        voxel = cell * (LAYERS + 1) + 1 + sum((height > top).view(np.int8) for top in LAYER_TOPS)
+        linking = np.zeros(self._sectors.sum() * (LAYERS + 1) + 1, bool)
+        linking[voxel[height > self.settings.ground_clearance + LINK_MARGIN]] = True
+        nodes = np.flatnonzero(linking)
+        neighbours = self._neighbours(nodes)
+        way, source = np.nonzero(linking[neighbours])
+        index = np.empty(len(linking), np.int32)
+        index[nodes] = np.arange(len(nodes))
+        edges = (np.ones(len(source), bool), (source, index[neighbours[way, source]]))
+        index[nodes] = connected_components(coo_matrix(edges, shape=(len(nodes),) * 2), directed=False)[1]
+        return np.where(linking[voxel], index[voxel], NO_CLUSTER)
+
+    def _neighbours(self, voxels: Array) -> Array:
+        """For each voxel, those that touch it and come later: further round, further out or higher."""
+        cell, layer = np.divmod(voxels, LAYERS + 1)
+        ring = np.searchsorted(self._first_cell, cell, side="right") - 1
+        sector, here, outer = cell - self._first_cell[ring], self._sectors[ring], self._sectors[ring + 1]
+        facing = ((sector + 0.5) / here * outer).astype(np.intp)
+        beside = [self._first_cell[ring] + (sector + 1) % here]
+        beside += [self._first_cell[ring + 1] + (facing + step) % outer for step in (-1, 0, 1)]
+        around = [other * (LAYERS + 1) + layer + step for other in beside for step in (-1, 0, 1)]
+        return np.stack([voxels + 1, *around])
+
+    def _drop_specks(self, ids: Array) -> Array:
+        kept = np.bincount(ids + 1, minlength=1) >= self.settings.min_points
+        kept[0] = False
+        return np.where(kept, np.cumsum(kept) - 1, NO_CLUSTER)[ids + 1]

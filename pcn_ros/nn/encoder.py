@@ -1,0 +1,67 @@
+"""A two-level PointNet over clusters of any size, given as blocks of points."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class _BlockMax(torch.autograd.Function):
+    """`amax(1)` that remembers where each maximum was, which makes the backward pass several times cheaper."""
+
+    @staticmethod
+    def forward(ctx: Any, features: Tensor) -> Tensor:
+        image = features.unsqueeze(2).permute(0, 3, 1, 2)
+        largest, where = functional.max_pool2d(image, (features.shape[1], 1), return_indices=True)
+        ctx.where, ctx.shape = where.flatten(1), features.shape
+        return largest.flatten(1)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        blocks, points, channels = ctx.shape
+        block, channel = (torch.arange(count, device=gradient.device) for count in (blocks, channels))
+        flat = (ctx.where + points * block[:, None]).mul_(channels).add_(channel)
+        return gradient.new_zeros(ctx.shape).put_(flat, gradient)
+
+
+def pool(features: Tensor, owner: Tensor, clusters: int) -> Tensor:
+    """The largest of each feature in each cluster: (blocks, points, C) to (clusters, C)."""
+    by_block = (_BlockMax.apply(features) if features.requires_grad else features.amax(1)).float()
+    pooled = by_block.new_full((clusters, by_block.shape[1]), -torch.inf)
+    return pooled.scatter_reduce(0, owner[:, None].expand_as(by_block), by_block, "amax")
+
+
+def turn(points: Tensor, yaw: Tensor) -> Tensor:
+    """Turn (..., 3) points about z."""
+    cos, sin = yaw.cos(), yaw.sin()
+    x, y, z = points.unbind(-1)
+    return torch.stack([cos * x - sin * y, sin * x + cos * y, z], -1)
+
+
+class ClusterEncoder(nn.Module):
+    """Each point is encoded alone, then again beside a summary of its cluster."""
+
+    def __init__(self, inputs: int, context: int, width: int, code: int, depth: int) -> None:
+        super().__init__()
+        self.embed = nn.Linear(inputs, width)
+        self.local = nn.Linear(width, width)
+        self.summary = nn.Sequential(nn.Linear(width + context, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
+        self.mix = nn.Linear(width, width, bias=False)
+        self.lift = nn.Linear(width, 2 * width, bias=False)
+        self.merge = nn.Linear(3 * width + context, code)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(nn.LayerNorm(code), nn.Linear(code, code), nn.GELU(), nn.Linear(code, code))
+            for _ in range(depth)
+        )
+        self.norm = nn.LayerNorm(code)
+
+    def forward(self, features: Tensor, owner: Tensor, context: Tensor) -> Tensor:
+        blocks = features.shape[:2]
+        local = self.local(self.embed(features.flatten(0, 1)).relu_()).relu_()
+        summary = torch.cat([pool(local.unflatten(0, blocks), owner, len(context)), context], 1)
+        mixed = (self.mix(local).unflatten(0, blocks) + self.summary(summary).index_select(0, owner)[:, None]).relu_()
+        code = self.merge(torch.cat([pool(self.lift(mixed), owner, len(context)), summary], 1)).float()
+        for block in self.blocks:
+            code = code + block(code)
+        return self.norm(code)

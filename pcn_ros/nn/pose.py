@@ -1,0 +1,110 @@
+"""Class and box from a cluster, in two looks.
+
+The first look finds only the direction of the object's sides, which repeats every quarter turn and so
+has one answer even when front, back and side are confused. The second sees the points squared up to
+those sides, and says how far each face of the box lies from them.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from pcn_ros.nn.encoder import ClusterEncoder, pool, turn
+from pcn_ros.nn.view import CONTEXT, Views
+from pcn_ros.settings import Settings
+
+QUARTER = math.pi / 2
+MIN_SIZE = 0.2
+# Roughly how far a box reaches past its points, in metres: the unit of the network's answers.
+REACH = {"truck": 2.0, "bus": 2.5, "pedestrian": 0.25, "cyclist": 0.4}
+POINT_FEATURES = 12
+
+
+class PoseConfig(Settings):
+    first_width: int = Field(48, ge=8, le=1024)
+    width: int = Field(128, ge=8, le=1024)
+    code: int = Field(320, ge=8, le=4096)
+    depth: int = Field(2, ge=0, le=16)
+
+
+@dataclass(frozen=True)
+class PoseOutput:
+    sides: Tensor  # (B, 2): the cosine and sine of four times the yaw
+    frame: Tensor  # (B,): the yaw that the second look was squared up to
+    low: Tensor  # (B, 3): the points' bounds in that frame
+    high: Tensor
+    class_logits: Tensor  # (B, classes)
+    heading_logits: Tensor  # (B, classes, 4): quarter turns from the frame to the object's front
+    margins: Tensor  # (B, classes, 2, 6): from the bounds to the faces, with the length along x or along y
+    twist: Tensor  # (B,): what remains of the yaw
+
+    def corners(self, class_ids: Tensor, quarters: Tensor) -> tuple[Tensor, Tensor]:
+        margins = self.margins[torch.arange(len(class_ids)), class_ids, quarters % 2]
+        return self.low - margins[:, :3], self.high + margins[:, 3:]
+
+    def boxes(self, class_ids: Tensor) -> Tensor:
+        """The likeliest box of each cluster, given its class, in the view's frame."""
+        chance = self.heading_logits[torch.arange(len(class_ids)), class_ids].softmax(1)
+        # Choose the axis first: front and back may split its vote.
+        axis = (chance[:, 1] + chance[:, 3] > 0.5).long()
+        quarters = axis + 2 * (chance.gather(1, axis[:, None] + 2) > chance.gather(1, axis[:, None]))[:, 0]
+        low, high = self.corners(class_ids, quarters)
+        size = swap_sides((high - low).clamp(min=MIN_SIZE), quarters)
+        yaw = self.frame + self.twist + quarters * QUARTER
+        return torch.cat([turn((low + high) / 2, self.frame), size, yaw[:, None]], 1)
+
+
+def swap_sides(size: Tensor, quarters: Tensor) -> Tensor:
+    """A box's size after some quarter turns."""
+    return torch.where(quarters[:, None] % 2 == 1, size[:, [1, 0, 2]], size)
+
+
+def _describe(points: Tensor, owner: Tensor, clusters: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Each point's place in its cluster's bounds, finest near the faces; and those bounds."""
+    high, negated_low = pool(torch.cat([points, -points], 2), owner, clusters).chunk(2, 1)
+    half, middle = ((high + negated_low) / 2)[owner, None], ((high - negated_low) / 2)[owner, None]
+    centred = points - middle
+    nearness = (torch.cat([centred - half, -centred - half], 2) * 4).clamp_(min=-20).exp_()
+    return torch.cat([centred, centred / (half + 0.05), 2 * nearness], 2), -negated_low, high
+
+
+class PoseNet(nn.Module):
+    reach: Tensor
+    temperature: Tensor
+    prior: Tensor
+
+    def __init__(self, config: PoseConfig, classes: list[str]) -> None:
+        super().__init__()
+        self.first_look = ClusterEncoder(POINT_FEATURES, CONTEXT, config.first_width, config.code // 2, 1)
+        self.sides = nn.Linear(config.code // 2, 2)
+        self.second_look = ClusterEncoder(POINT_FEATURES, CONTEXT + 5, config.width, config.code, config.depth)
+        self.head = nn.Linear(config.code, 17 * len(classes) + 1)
+        nn.init.zeros_(self.head.weight)
+        self.register_buffer("reach", torch.tensor([REACH.get(name, 1.0) for name in classes]))
+        # Fitted on held-out data after training, so that class probabilities mean what they say.
+        self.register_buffer("temperature", torch.ones(()))
+        self.register_buffer("prior", torch.zeros(len(classes)))
+
+    def forward(self, views: Views) -> PoseOutput:
+        count, owner = len(views), views.owner
+        sides = self.sides(self.first_look(_describe(views.points, owner, count)[0], owner, views.context)).float()
+        frame = torch.atan2(sides[:, 1], sides[:, 0]).detach() / 4
+        if self.training:
+            frame = frame + 0.025 * torch.randn_like(frame)
+        features, low, high = _describe(turn(views.points, -frame[owner, None]), owner, count)
+        context = torch.cat([views.context, high - low, 3 * frame[:, None], 3 * frame[:, None].abs()], 1)
+        answer = self.head(self.second_look(features, owner, context)).float()
+        by_class = answer[:, 1:].view(count, -1, 17)
+        return PoseOutput(
+            sides=sides,
+            frame=frame,
+            low=low,
+            high=high,
+            class_logits=by_class[..., 0] / self.temperature + self.prior,
+            heading_logits=by_class[..., 1:5],
+            margins=(by_class[..., 5:] * self.reach[:, None]).view(count, -1, 2, 6),
+            twist=0.2 * answer[:, 0],
+        )

@@ -1,0 +1,1 @@
+"""The ROS 2 nodes. They convert messages and call the library; nothing else imports rclpy."""

@@ -1,0 +1,50 @@
+"""What RViz draws of a result: boxes, labels, and the generated points in their class's colour."""
+
+from dataclasses import replace
+
+import numpy as np
+from geometry_msgs.msg import Point, Pose, Vector3
+from std_msgs.msg import ColorRGBA
+from visualization_msgs.msg import Marker, MarkerArray
+
+from pcn_ros.classes import CLASSES, COLOURS
+from pcn_ros.geometry import box_edges
+from pcn_ros.io.pointcloud2 import header
+from pcn_ros.lidar.pipeline import Result
+from pcn_ros.ros.messages import message_type
+from pcn_ros.rows import XYZ, Scan
+
+LINE_WIDTH, TEXT_HEIGHT = 0.04, 0.55
+# RViz reads a colour from the bits of a float32 field.
+PACKED_COLOURS = (np.array(COLOURS) @ (1 << 16, 1 << 8, 1)).astype(np.uint32).view(np.float32)
+
+
+def box_markers(result: Result) -> MarkerArray:
+    """The first marker deletes the last scan's, which RViz would otherwise keep."""
+    stamped = header(result.scan.stamp, result.scan.frame, message_type)
+    markers = [Marker(header=stamped, action=Marker.DELETEALL)]
+    rows = zip(result.class_ids, result.confidence, result.boxes.tolist(), box_edges(result.boxes), strict=True)
+    for number, (class_id, confidence, (x, y, z, _, _, height, _), edges) in enumerate(rows):
+        red, green, blue = (value / 255 for value in COLOURS[class_id])
+        common = {"header": stamped, "id": number, "color": ColorRGBA(r=red, g=green, b=blue, a=1.0)}
+        ends = [Point(x=x, y=y, z=z) for x, y, z in edges.reshape(-1, 3).tolist()]
+        above = Pose(position=Point(x=x, y=y, z=z + height / 2 + TEXT_HEIGHT))
+        # RViz draws a space far too wide, so the label has none.
+        text = f"{CLASSES[class_id]}:{confidence:.0%}"
+        markers += [
+            Marker(ns="boxes", type=Marker.LINE_LIST, points=ends, scale=Vector3(x=LINE_WIDTH), **common),
+            Marker(
+                ns="labels", type=Marker.TEXT_VIEW_FACING, text=text, pose=above, scale=Vector3(z=TEXT_HEIGHT), **common
+            ),
+        ]
+    return MarkerArray(markers=markers)
+
+
+def coloured_points(completed: Scan) -> Scan:
+    """The generated points alone: RViz can colour a cloud by a field, but cannot filter it by one."""
+    made = completed.rows[len(completed.rows) - np.count_nonzero(completed.rows["generated"]) :]
+    rows = np.empty(len(made), [(name, "f4") for name in (*XYZ, "rgb")])
+    for axis in XYZ:
+        rows[axis] = made[axis]
+    rows["rgb"] = PACKED_COLOURS[made["class_id"]]
+    return replace(completed, rows=rows)

@@ -1,0 +1,26 @@
+"""rclpy's message classes, for the codecs in `pcn_ros.io`."""
+
+from array import array
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from pcn_ros.io.pointcloud2 import encode
+from pcn_ros.rows import Scan
+
+
+@cache
+def message_type(name: str) -> Any:
+    package, _, kind = name.rpartition("/")
+    return getattr(import_module(package.replace("/", ".")), kind)
+
+
+def cloud_message(scan: Scan) -> Any:
+    return encode(scan, message_type, _byte_array)
+
+
+def _byte_array(data: memoryview) -> "array[int]":
+    # rclpy takes an array as it is, but checks any other container one byte at a time.
+    stored = array("B")
+    stored.frombytes(data)
+    return stored

@@ -1,0 +1,74 @@
+"""A cloud is a structured array with one row for each point: x, y, z and whatever else was measured."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib import recfunctions
+
+from pcn_ros.errors import InputError
+from pcn_ros.geometry import Array
+
+XYZ = ("x", "y", "z")
+
+
+@dataclass(frozen=True)
+class Scan:
+    rows: Array
+    stamp: int  # nanoseconds
+    frame: str
+
+
+def names(rows: Array) -> tuple[str, ...]:
+    return rows.dtype.names or ()
+
+
+def require_xyz(rows: Array) -> Array:
+    if not set(XYZ) <= set(names(rows)):
+        raise InputError(f"the cloud has no x, y and z fields (it has: {', '.join(names(rows)) or 'none'})")
+    return rows
+
+
+def points_of(rows: Array) -> Array:
+    """(N, 3) floats, with each coordinate contiguous, which is what the arithmetic on them wants."""
+    kind = np.result_type(np.float32, *(require_xyz(rows).dtype[axis] for axis in XYZ))
+    return np.stack([rows[axis] for axis in XYZ], dtype=kind).T
+
+
+def from_columns(table: Array, columns: tuple[str, ...]) -> Array:
+    layout = np.dtype([(name, table.dtype) for name in columns])
+    return np.ascontiguousarray(table).view(layout).reshape(-1)
+
+
+def pick(rows: Array, indices: Array) -> Array:
+    """`rows[indices]`, moved as whole records: NumPy would go field by field."""
+    return np.ascontiguousarray(rows).view(f"V{rows.itemsize}").take(indices).view(rows.dtype)
+
+
+def packed(rows: Array) -> Array:
+    """The same fields, little-endian and with no gaps."""
+    layout = [(name, rows.dtype[name].newbyteorder("<")) for name in names(rows)]
+    return np.ascontiguousarray(rows.astype(layout, copy=False))
+
+
+def as_table(rows: Array) -> Array:
+    return np.asarray(recfunctions.structured_to_unstructured(rows))
+
+
+def extended(rows: Array, added: dict[str, np.dtype], spare: int = 0, replaces: str = "") -> Array:
+    """A copy with zeroed fields after x y z, and `spare` zeroed rows at the end.
+
+    An old field with a new one's name stays as `input_<name>`, unless it is the one that `replaces` names.
+    """
+    coordinate = np.result_type(np.float32, *(rows.dtype[axis] for axis in XYZ))
+    layout = {**dict.fromkeys(XYZ, coordinate), **added}
+    sources = {axis: axis for axis in XYZ}
+    for old in names(rows):
+        if old not in XYZ and not (old == replaces and old in added):
+            new = old
+            while new in layout:
+                new = f"input_{new}"
+            layout[new], sources[new] = rows.dtype[old].newbyteorder("="), old
+    out = np.zeros(len(rows) + spare, np.dtype(list(layout.items()), align=True))
+    for new, old in sources.items():
+        out[new][: len(rows)] = rows[old]
+    return out

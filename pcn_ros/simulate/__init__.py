@@ -1,0 +1,1 @@
+"""Procedural road users, streets and a LiDAR to scan them."""

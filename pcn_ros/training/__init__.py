@@ -1,0 +1,1 @@
+"""Data sets, losses and training. The nodes never import this package."""

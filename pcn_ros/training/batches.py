@@ -1,0 +1,77 @@
+"""Training batches. Each follows from (seed, step) alone, so a resumed run sees what it would have seen."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from pcn_ros.classes import DECLINED
+from pcn_ros.geometry import Array, Clusters
+from pcn_ros.nn.model import ModelConfig
+from pcn_ros.nn.view import MAX_SPAN, Views, view
+from pcn_ros.training.dataset import Examples
+
+
+@dataclass(frozen=True)
+class Batch:
+    views: Views
+    class_ids: Tensor
+    boxes: Tensor  # in each view's frame
+    surfaces: Tensor | None  # (B, N, 3), each in a box of side 1
+    seed: int  # for the random numbers that the networks draw
+
+    def to(self, device: torch.device) -> "Batch":
+        surfaces = None if self.surfaces is None else self.surfaces.to(device)
+        moved = {"class_ids": self.class_ids.to(device), "boxes": self.boxes.to(device), "surfaces": surfaces}
+        return replace(self, views=self.views.to(device), **moved)
+
+
+class Batches:
+    """`clutter_weight` is how much less often than an object a piece of clutter is drawn. At 0, surfaces come too."""
+
+    def __init__(self, examples: Examples, config: ModelConfig, size: int, clutter_weight: float, seed: int) -> None:
+        self._examples, self._config, self._size, self._seed = examples, config, size, seed
+        self._with_surfaces = clutter_weight == 0
+        self._edges = np.cumsum(np.where(examples.class_ids == DECLINED, clutter_weight, 1.0))
+
+    def __getitem__(self, step: int) -> Batch:
+        rng = np.random.default_rng([self._seed, step])
+        rows = np.searchsorted(self._edges, rng.random(self._size) * self._edges[-1], side="right")
+        clusters, boxes = _vary(self._examples.clusters(rows), self._examples.boxes[rows], rng)
+        return self._batch(rows, _hide(clusters, self._config.min_points, rng), boxes, int(rng.integers(2**62)))
+
+    def plain(self, rows: Array) -> Batch:
+        return self._batch(rows, self._examples.clusters(rows), self._examples.boxes[rows], 0)
+
+    def _batch(self, rows: Array, clusters: Clusters, boxes: Array, seed: int) -> Batch:
+        low, high = clusters.bounds
+        fits = (high - low).max(axis=1) <= MAX_SPAN
+        views, rows, examples = view(clusters.select(fits), self._config.input_points), rows[fits], self._examples
+        surfaces = torch.from_numpy(examples.surfaces[examples.surface_ids[rows]]) if self._with_surfaces else None
+        class_ids = torch.from_numpy(examples.class_ids[rows])
+        return Batch(views, class_ids, views.boxes_from_sensor(boxes[fits]), surfaces, seed)
+
+
+def _vary(clusters: Clusters, boxes: Array, rng: Generator) -> tuple[Clusters, Array]:
+    """Mirror half, and change each one's size and height a little."""
+    side, size = rng.choice([-1.0, 1.0], len(clusters)), rng.normal(1, 0.012, len(clusters))
+    scale, lift = np.stack([size, size * side, size]), rng.normal(0, 0.08, len(clusters))
+    xyz = clusters.xyz * clusters.per_point(scale)
+    xyz[2] += clusters.per_point(lift)
+    boxes = np.column_stack([boxes[:, :3] * scale.T, boxes[:, 3:6] * size[:, None], boxes[:, 6] * side])
+    boxes[:, 2] += lift
+    return Clusters(xyz, clusters.counts), boxes
+
+
+def _hide(clusters: Clusters, min_points: int, rng: Generator) -> Clusters:
+    """Hide a side of some clusters, the foot of some, and random points of some."""
+    count, (x, y, z) = len(clusters), clusters.xyz
+    pivot_x, pivot_y, pivot_z = clusters.xyz[:, clusters.starts + rng.integers(clusters.counts)]
+    side = rng.choice([-1, 0, 1], count, p=[0.04, 0.92, 0.04])
+    kept = clusters.per_point(side * pivot_x) * y >= clusters.per_point(side * pivot_y) * x
+    kept &= z >= clusters.per_point(np.where(rng.random(count) < 0.04, pivot_z, -np.inf))
+    kept &= rng.random(len(x), np.float32) < clusters.per_point(np.minimum(rng.uniform(0.3, 3.5, count), 1))
+    too_few = np.add.reduceat(kept, clusters.starts, dtype=np.intp) < min_points
+    return clusters.keep_points(kept | clusters.per_point(too_few))

@@ -1,0 +1,93 @@
+"""What the pose and shape networks are trained to lower."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pcn_ros.classes import DECLINED
+from pcn_ros.nn.encoder import turn
+from pcn_ros.nn.pose import QUARTER, PoseOutput, swap_sides
+
+CAR_DIAGONAL = 4.7
+
+
+def aligned_iou(low: Tensor, high: Tensor, other_low: Tensor, other_high: Tensor) -> Tensor:
+    common = (torch.minimum(high, other_high) - torch.maximum(low, other_low)).clamp(min=0).prod(1)
+    return common / ((high - low).clamp(min=0.01).prod(1) + (other_high - other_low).prod(1) - common)
+
+
+def _in_frame(boxes: Tensor, frame: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """A box seen from a frame: its corners once squared up, its quarter turns, and the yaw left over."""
+    turns = ((boxes[:, 6] - frame) / QUARTER).round()
+    quarters = turns.long() % 4
+    centre, half = turn(boxes[:, :3], -frame), swap_sides(boxes[:, 3:6], quarters) / 2
+    return centre - half, centre + half, quarters, boxes[:, 6] - frame - turns * QUARTER
+
+
+def pose_losses(pose: PoseOutput, class_ids: Tensor, boxes: Tensor) -> dict[str, Tensor]:
+    is_object = (class_ids != DECLINED).float()
+    weight = is_object / is_object.sum().clamp(min=1)
+    true_low, true_high, quarters, twist = _in_frame(boxes, pose.frame)
+    low, high = pose.corners(class_ids, quarters)
+    heading = pose.heading_logits[torch.arange(len(boxes)), class_ids].log_softmax(1)
+    axis = torch.logaddexp(heading, heading.roll(2, 1))
+    sides = torch.stack([(4 * boxes[:, 6]).cos(), (4 * boxes[:, 6]).sin()], 1)
+    length, width = boxes[:, 3], boxes[:, 4]
+    # A round footprint has no clear sides, and its yaw matters little.
+    oblong = (length / width - 1).clamp(0.2, 1)
+    of_objects = {
+        "sides": 0.5 * oblong * ((pose.sides - sides).square().sum(1) + 0.01).sqrt(),
+        "faces": (((low - true_low).abs() + (high - true_high).abs()) / (true_high - true_low)).sum(1),
+        "overlap": 2 * (1 - aligned_iou(low, high, true_low, true_high)),
+        "twist": 4 * oblong * (pose.twist - twist).abs(),
+        "heading": -oblong * (0.3 * heading + 0.7 * axis).gather(1, quarters[:, None])[:, 0],
+    }
+    losses = {name: (value * weight).sum() for name, value in of_objects.items()}
+    return {"class": 1.5 * functional.cross_entropy(pose.class_logits, class_ids), **losses}
+
+
+def box_overlap(boxes: Tensor, true_boxes: Tensor) -> Tensor:
+    """IoU once the true box is squared up to the other: exact when their sides are parallel."""
+    true_low, true_high, _, _ = _in_frame(true_boxes, boxes[:, 6])
+    low, high, _, _ = _in_frame(boxes, boxes[:, 6])
+    return aligned_iou(low, high, true_low, true_high)
+
+
+def surface_in_box(surfaces: Tensor, true_boxes: Tensor, boxes: Tensor) -> Tensor:
+    """The true surface in an estimated box's frame. Where the box is far off, the surface is fitted to it.
+
+    Otherwise the shape network would learn to answer a doubtful pose with a blur.
+    """
+    yaw = true_boxes[:, 6] - boxes[:, 6]
+    offset = turn(true_boxes[:, :3] - boxes[:, :3], -boxes[:, 6])
+    in_place = turn(surfaces * true_boxes[:, None, 3:6], yaw[:, None]) + offset[:, None]
+    fitted = turn(surfaces, torch.pi * (yaw.cos() < 0)[:, None]) * boxes[:, None, 3:6]
+    near = (box_overlap(boxes, true_boxes) > 0.7) & (yaw.sin().abs() < 0.12)
+    return torch.where(near[:, None, None], in_place, fitted)
+
+
+def nearest_distances(points: Tensor, others: Tensor) -> Tensor:
+    """From each of (B, N, 3) points to the nearest of (B, M, 3) others. Only the pairs found carry gradients."""
+    with torch.no_grad(), torch.autocast(points.device.type, enabled=False):
+        queries = functional.pad(-2 * points, (0, 1), value=1)
+        keys = torch.cat([others, others.square().sum(2, keepdim=True)], 2).mT.contiguous()
+        if points.is_cuda:
+            nearest = (queries @ keys).argmin(2)
+        else:
+            # One cloud at a time stays in cache, and NumPy's argmin is vectorised where torch's is not.
+            pairs = zip(queries.numpy(), keys.numpy(), strict=True)
+            nearest = torch.from_numpy(np.stack([(query @ key).argmin(1) for query, key in pairs]))
+    return ((points - others.gather(1, nearest[..., None].expand(-1, -1, 3))).square().sum(2) + 1e-8).sqrt()
+
+
+def shape_losses(points: Tensor, truth: Tensor, size: Tensor, probes: int = 256) -> dict[str, Tensor]:
+    """Chamfer distance between half shapes (mean of both directions, unsquared), from random probe points."""
+    points, truth = (torch.cat([p[..., :1], p[..., 1:2].abs(), p[..., 2:]], 2) for p in (points, truth))
+    distances = [
+        nearest_distances(source[:, torch.randperm(source.shape[1])[:probes]], target)
+        for source, target in ((points, truth), (truth, points))
+    ]
+    # Scaled as if every object were a car, so that people count as much as buses.
+    scaled = torch.cat(distances, 1) * CAR_DIAGONAL / size.norm(dim=1, keepdim=True)
+    return {"chamfer": 10 * scaled.mean(), "misses": 0.7 * torch.sigmoid((scaled - 0.1) / 0.025).mean()}

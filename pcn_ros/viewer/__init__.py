@@ -1,0 +1,1 @@
+"""Browser views of plain arrays."""

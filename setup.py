@@ -1,0 +1,48 @@
+from glob import glob
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+MANIFEST = ElementTree.parse(Path(__file__).parent / "package.xml")
+
+setup(
+    name="pcn_ros",
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["pcn_ros", "pcn_ros.*"]),
+    package_data={"pcn_ros": ["py.typed", "models/*/*", "config/*.*", "config/training/*", "launch/*.py"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/pcn_ros"]),
+        ("share/pcn_ros", ["package.xml"]),
+        ("share/pcn_ros/launch", glob("launch/*.py")),
+        ("share/pcn_ros/config", glob("config/*.*")),
+    ],
+    install_requires=Path(__file__).with_name("requirements.txt").read_text().splitlines(),
+    extras_require={
+        "ros": ["ros-rclpy[fastrtps]", "ros-common-interfaces"],
+        "train": ["torch>=2.9", "lightning>=2.5", "tensorboard"],
+        "test": [
+            "pytest",
+            "hypothesis",
+            "playwright",
+            "pillow",
+            "shapely",
+            "ruff",
+            "mypy",
+            "types-PyYAML",
+            "import-linter",
+        ],
+    },
+    entry_points={
+        "console_scripts": [
+            "pcn_ros = pcn_ros.cli:main",
+            "replay_node = pcn_ros.ros.main:replay",
+            "segmentation_node = pcn_ros.ros.main:segmentation",
+            "completion_node = pcn_ros.ros.main:completion",
+        ]
+    },
+    zip_safe=False,
+)
