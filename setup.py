@@ -26,6 +26,7 @@ setup(
         "train": ["torch>=2.9", "lightning>=2.5", "tensorboard"],
         "test": [
             "pytest",
+            "setuptools>=70.1",
             "hypothesis",
             "playwright",
             "pillow",
@@ -33,7 +34,7 @@ setup(
             "ruff",
             "mypy",
             "types-PyYAML",
-            "import-linter",
+            "import-linter>=2.18",
         ],
     },
     entry_points={

@@ -76,7 +76,7 @@ def _nodes(parameters: dict[str, dict[str, object]]) -> Iterator[dict[str, "subp
             command += ["--params-file", str(files("pcn_ros") / "config/completion.yaml")]
             for key, value in values.items():
                 # ROS reads each value as YAML, of which JSON is a part; so a path stays text.
-                command += ["-p", f"{name}_node:{key}:={json.dumps(value, ensure_ascii=False)}"]
+                command += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
             nodes[name] = subprocess.Popen(command)
         yield nodes
     finally:

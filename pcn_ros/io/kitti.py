@@ -15,7 +15,7 @@ from pcn_ros.io.recording import FIRST_STAMP, PERIOD, SCAN_FRAME, Event, Recordi
 from pcn_ros.io.transforms import Transform
 from pcn_ros.rows import Scan
 
-MAX_DEPTH = 4
+MAX_DEPTH = 6
 EARTH_RADIUS = 6378137.0
 SENSOR_HEIGHT = 1.73
 

@@ -14,7 +14,7 @@ from pcn_ros.settings import CompleterSettings, PipelineSettings
 
 UNTRACKED = -1
 ID_FIELDS = ("cluster_id", "label")
-RESULT_FIELDS = {
+RESULT_FIELDS: dict[str, np.dtype] = {
     "track_id": np.dtype("i4"),
     "class_id": np.dtype("u1"),
     "confidence": np.dtype("f4"),

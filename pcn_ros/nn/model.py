@@ -20,10 +20,10 @@ CONFIG, WEIGHTS = "config.yaml", "weights.safetensors"
 
 
 class ModelConfig(Settings):
-    classes: list[str] = Field(list(CLASSES), min_length=2)
-    min_points: int = Field(10, ge=1, description="A cluster with fewer points is declined.")
-    input_points: int = Field(128, ge=16, le=4096, description="A cluster is thinned to this many points.")
-    threshold: float = Field(0.5, gt=0, lt=1, description="A cluster less likely to be an object is declined.")
+    classes: list[str] = Field(default=list(CLASSES), min_length=2)
+    min_points: int = Field(default=10, ge=1, description="A cluster with fewer points is declined.")
+    input_points: int = Field(default=128, ge=16, le=4096, description="A cluster is thinned to this many points.")
+    threshold: float = Field(default=0.5, gt=0, lt=1, description="A cluster less likely to be an object is declined.")
     pose: PoseConfig = PoseConfig()
     shape: ShapeConfig = ShapeConfig()
 

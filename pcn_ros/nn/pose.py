@@ -24,10 +24,10 @@ POINT_FEATURES = 12
 
 
 class PoseConfig(Settings):
-    first_width: int = Field(48, ge=8, le=1024)
-    width: int = Field(128, ge=8, le=1024)
-    code: int = Field(320, ge=8, le=4096)
-    depth: int = Field(2, ge=0, le=16)
+    first_width: int = Field(default=48, ge=8, le=1024)
+    width: int = Field(default=128, ge=8, le=1024)
+    code: int = Field(default=320, ge=8, le=4096)
+    depth: int = Field(default=2, ge=0, le=16)
 
 
 @dataclass(frozen=True)

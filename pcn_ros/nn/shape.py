@@ -18,10 +18,10 @@ _R2 = (0.7548776662466927, 0.5698402909980532)
 
 
 class ShapeConfig(Settings):
-    width: int = Field(64, ge=8, le=1024)
-    code: int = Field(320, ge=8, le=4096)
-    depth: int = Field(2, ge=0, le=16)
-    patches: int = Field(128, ge=8, le=128)
+    width: int = Field(default=64, ge=8, le=1024)
+    code: int = Field(default=320, ge=8, le=4096)
+    depth: int = Field(default=2, ge=0, le=16)
+    patches: int = Field(default=128, ge=8, le=128)
 
 
 class ShapeNet(nn.Module):

@@ -17,7 +17,7 @@ BLOCK = 16
 STEP, STEP_BITS, VOXEL_BITS = 0.004, 13, 4
 MAX_SPAN = 22.0  # its diagonal must fit in 2**STEP_BITS steps
 CONTEXT = 6
-_SPREAD = sum(((np.arange(1 << STEP_BITS) >> bit) & 1) << (3 * bit) for bit in range(STEP_BITS))
+_SPREAD = np.sum([((np.arange(1 << STEP_BITS) >> bit) & 1) << (3 * bit) for bit in range(STEP_BITS)], axis=0)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from pcn_ros.ros.messages import message_type
 from pcn_ros.rows import XYZ, Scan
 
 LINE_WIDTH, TEXT_HEIGHT = 0.04, 0.55
+TEXT_SCALE = Vector3(x=0.3 * TEXT_HEIGHT, z=TEXT_HEIGHT)  # x is the width of a space
 # RViz reads a colour from the bits of a float32 field.
 PACKED_COLOURS = (np.array(COLOURS) @ (1 << 16, 1 << 8, 1)).astype(np.uint32).view(np.float32)
 
@@ -29,13 +30,10 @@ def box_markers(result: Result) -> MarkerArray:
         common = {"header": stamped, "id": number, "color": ColorRGBA(r=red, g=green, b=blue, a=1.0)}
         ends = [Point(x=x, y=y, z=z) for x, y, z in edges.reshape(-1, 3).tolist()]
         above = Pose(position=Point(x=x, y=y, z=z + height / 2 + TEXT_HEIGHT))
-        # RViz draws a space far too wide, so the label has none.
-        text = f"{CLASSES[class_id]}:{confidence:.0%}"
+        text = f"{CLASSES[class_id]} {confidence:.0%}"
         markers += [
             Marker(ns="boxes", type=Marker.LINE_LIST, points=ends, scale=Vector3(x=LINE_WIDTH), **common),
-            Marker(
-                ns="labels", type=Marker.TEXT_VIEW_FACING, text=text, pose=above, scale=Vector3(z=TEXT_HEIGHT), **common
-            ),
+            Marker(ns="labels", type=Marker.TEXT_VIEW_FACING, text=text, pose=above, scale=TEXT_SCALE, **common),
         ]
     return MarkerArray(markers=markers)
 

@@ -36,14 +36,14 @@ class Lidar:
     def random(cls, rng: Generator, ideal: bool = False) -> "Lidar":
         """Most are 64 beams on a car's roof. An ideal one, as in a robot simulator, loses no return."""
         if rng.random() < (0.2 if ideal else 0.65):
-            elevations, step, height = HDL64_ELEVATIONS + rng.normal(0, 0.04, 64), 0.18, rng.normal(1.73, 0.05)
+            elevations, step, height = HDL64_ELEVATIONS + rng.normal(0, 0.04, 64), 0.18, rng.normal(1.67, 0.07)
         else:
             beams, low, high, step = PATTERNS[rng.integers(len(PATTERNS))]
             elevations = np.linspace(low, high, beams)
             height = rng.uniform(0.4, 2.6) if rng.random() < 0.4 else rng.uniform(1.55, 2.0)
         noise, miscalibration = rng.uniform(0.004, 0.025), rng.uniform(0.005, 0.04)
         return cls(
-            elevations, step, height, noise, 0 if ideal else miscalibration, np.inf if ideal else rng.uniform(110, 240)
+            elevations, step, height, noise, 0 if ideal else miscalibration, np.inf if ideal else rng.uniform(100, 220)
         )
 
     def directions(self, rng: Generator) -> Array:

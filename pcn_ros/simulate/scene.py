@@ -34,7 +34,8 @@ class Scene:
         self._rng, self._ideal = rng, ideal
         self._slope = rng.normal(0, 0.02, 2)
         self._waves = rng.normal(0, 0.05, (3, 2))
-        self._swell = rng.normal(0, rng.uniform(0, 0.25), 3)
+        self._swell = rng.normal(0, rng.uniform(0, 0.2), 3)
+        self._dip = rng.normal(4e-5, 6e-5)  # more streets lie in a dip than on a crest
         self._solids: list[Solid] = []
         self._brightness: list[Array] = []
         self._owners: list[int] = []
@@ -44,18 +45,19 @@ class Scene:
         self.add(sheet(np.dstack([x, y, 0 * x])), GROUND)
 
     def ground_height(self, xy: Array) -> Array:
-        return xy @ self._slope + np.sin(xy @ self._waves.T + np.arange(3), dtype=np.float32) @ self._swell
+        swell = np.sin(xy @ self._waves.T + np.arange(3), dtype=np.float32) @ self._swell
+        return xy @ self._slope + swell + self._dip * (xy[..., 0] ** 2 + xy[..., 1] ** 2)
 
     def add(self, solid: Solid, owner: int = CLUTTER) -> None:
         """Add a solid, placed as if the ground were flat."""
         rng = self._rng
-        paint = np.exp(rng.uniform(np.log(0.012), np.log(0.6))) if rng.random() < 0.5 else rng.uniform(0.15, 0.7)
+        paint = np.exp(rng.uniform(np.log(0.012), np.log(0.4))) if rng.random() < 0.65 else rng.uniform(0.15, 0.7)
         glass = paint if self._ideal else np.exp(rng.uniform(np.log(0.002), np.log(0.15)))
         if not self._ideal and rng.random() < 0.6:
             solid = solid.keep(
                 (solid.material != Material.GLASS) | (rng.random(len(solid.faces)) < rng.uniform(-0.3, 0.4))
             )
-        matte, rubber, leaves, reflector = rng.uniform((0.08, 0.02, 0.2, 0.3), (0.6, 0.12, 0.6, 2))
+        matte, rubber, leaves, reflector = rng.uniform((0.08, 0.02, 0.2, 0.2), (0.6, 0.2, 0.6, 1.5))
         by_material = np.array([matte, paint, glass, rubber, leaves, reflector])
         self._solids.append(solid)
         self._brightness.append(by_material[solid.material])
@@ -88,7 +90,7 @@ class Scene:
 
         material, facing = materials[face], np.abs(np.einsum("ij,ij->i", normal, world_rays.take(hit, axis=0)))
         # Gloss sends little back unless it faces the sensor.
-        gloss = np.where((material == Material.PAINT) | (material == Material.GLASS), rng.uniform(0.6, 1.8), 0.35)
+        gloss = np.where((material == Material.PAINT) | (material == Material.GLASS), rng.uniform(0.7, 2.6), 0.35)
         leaves = np.flatnonzero(material == Material.LEAVES)
         distance[leaves] += rng.exponential(rng.uniform(0.03, 0.25), len(leaves))
         ranges, light = np.full(rays.shape[:2], np.inf, np.float32), np.zeros(rays.shape[:2], np.float32)

@@ -54,10 +54,10 @@ class Street:
             self._row(side * (edge + 1.5), TRAFFIC, np.pi * (side > 0), gap=rng.uniform(6, 30) * self._quiet)
             edge += 3.2
         parking = rng.random()
-        if parking < 0.55:
-            self._row(side * (edge + 1), PARKED, np.pi * (side > 0), gap=rng.uniform(0.4, 3) * self._quiet)
+        if parking < 0.6:
+            self._row(side * (edge + 1), PARKED, np.pi * (side > 0), gap=rng.uniform(0.4, 4) * self._quiet)
             edge += rng.uniform(1.2, 2.2)
-        elif parking < 0.68:
+        elif parking < 0.69:
             for _ in range(rng.choice([1, 1, 2])):
                 self._row(
                     side * (edge + 2.8), PARKED, rng.choice([np.pi / 2, rng.uniform(0.6, 2.5)]), rng.uniform(0.3, 5)
@@ -78,11 +78,11 @@ class Street:
                 side * rng.uniform(0, edge + 20),
                 rng.uniform(0, 7),
             )
-        self._things(side, edge, edge + pavement, rng.integers(8, 45))
+        self._things(side, edge, edge + pavement, int(rng.integers(8, 45)))
         edge += pavement
         garden = 0 if rng.random() < 0.25 else rng.uniform(2, 22)
         if garden:
-            self._things(side, edge, edge + garden + 3, rng.integers(10, 70))
+            self._things(side, edge, edge + garden + 3, int(rng.integers(10, 70)))
             for x, length in self._plots(1.5, 14, rng.uniform(0.5, 12)):
                 run, across = _pick(clutter.RUNS, rng)(length, rng), rng.random() < 0.2
                 self._add_run(run, length, x, side * (edge + rng.exponential(0.8)), side * np.pi / 2 * across, side)

@@ -132,7 +132,7 @@ def _body(build: Build, size: Array, axles: list[float], wheel: float, rng: Gene
     x = np.unique(np.clip([*knots, *arches, *panes], 0, length).round(3))
     top = np.interp(x, knots, tops)
     end_gap = np.minimum(x, length - x)
-    sill = rng.uniform(0.5, 0.85) * wheel + rng.uniform(0.03, 0.18) * np.exp(-end_gap / 0.3)
+    sill = rng.uniform(0.45, 0.8) * wheel + rng.uniform(0, 0.15) * np.exp(-end_gap / 0.3)
     to_axle = np.abs(x[:, None] - axles).min(axis=1) / (1.15 * wheel)
     arch = np.where(to_axle < 0.99, wheel * (1 + 1.15 * np.sqrt(np.maximum(1 - to_axle**2, 0))), 0)
     shoulder = np.minimum(waist + rng.uniform(0, 0.1) * (x / length - 0.3), top - 0.09)
@@ -171,7 +171,9 @@ def _body(build: Build, size: Array, axles: list[float], wheel: float, rng: Gene
     material[:, :3] = Material.RUBBER
     # Number plates and lamps return light whatever the paint. Far away, they are all that is seen of a dark car.
     material[[0, -1], 3:] = Material.REFLECTOR
-    material[(middle > length - 0.12) | (middle < 0.15), 4] = rng.choice([Material.REFLECTOR, Material.PAINT])
+    ends = (middle > length - 0.2) | (middle < 0.2)
+    material[ends, 3] = rng.choice([Material.REFLECTOR, Material.MATTE, Material.PAINT])
+    material[ends, 4] = rng.choice([Material.REFLECTOR, Material.PAINT], p=(0.25, 0.75))
     glazed = rng.random() < build.glazed
     pillar = ((middle[:, None] > pillars - 0.14) & (middle[:, None] < pillars)).any(axis=1)
     material[(middle > bonnet + 0.2) & (middle < (roof_end if glazed else roof_start + 0.6)) & ~pillar, 5] = (

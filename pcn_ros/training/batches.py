@@ -1,6 +1,6 @@
 """Training batches. Each follows from (seed, step) alone, so a resumed run sees what it would have seen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -24,8 +24,7 @@ class Batch:
 
     def to(self, device: torch.device) -> "Batch":
         surfaces = None if self.surfaces is None else self.surfaces.to(device)
-        moved = {"class_ids": self.class_ids.to(device), "boxes": self.boxes.to(device), "surfaces": surfaces}
-        return replace(self, views=self.views.to(device), **moved)
+        return Batch(self.views.to(device), self.class_ids.to(device), self.boxes.to(device), surfaces, self.seed)
 
 
 class Batches:

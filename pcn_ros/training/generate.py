@@ -53,8 +53,7 @@ def _write_shard(folder: Path, seed: int, meshes: list[Shape], job: tuple[int, i
     shard, streets = job
     rng = np.random.default_rng([seed, shard])
     shapes = procedural_shapes(SHAPES_PER_STREET * streets, rng)
-    drawn = rng.integers(len(meshes), size=min(streets, 2 * len(meshes))) if meshes else []
-    shapes += [_resized(meshes[i], rng) for i in drawn]
+    shapes += [_resized(meshes[rng.integers(len(meshes))], rng) for _ in range(min(streets, 2 * len(meshes)))]
     class_ids = [CLASSES.index(shape.label) for shape in shapes]
     rows = []
     for _ in range(streets):
@@ -104,7 +103,7 @@ def _cut(scan: Scan, rng: Generator) -> Iterator[tuple[Array, int]]:
         elif not perfect:
             yield members, owner
     if perfect:
-        for owner, members in _groups(np.where(scan.height > rng.uniform(0.08, 0.32), scan.owner, -1)):
+        for owner, members in _groups(np.where(scan.height > rng.uniform(0.1, 0.33), scan.owner, -1)):
             yield members, owner
 
 

@@ -13,17 +13,17 @@ from pcn_ros.settings import Settings
 
 
 class Stage(Settings):
-    steps: int = Field(2000, ge=1)
-    batch: int = Field(512, ge=2, le=65536)
-    learning_rate: float = Field(0.003, gt=0)
-    weight_decay: float = Field(0.03, ge=0)
+    steps: int = Field(default=2000, ge=1)
+    batch: int = Field(default=512, ge=2, le=65536)
+    learning_rate: float = Field(default=0.003, gt=0)
+    weight_decay: float = Field(default=0.03, ge=0)
 
 
 class Recipe(Settings):
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     precision: Literal["32-true", "bf16-mixed"] = "32-true"
-    checkpoint_every: int = Field(500, ge=1, description="Steps between checkpoints.")
-    clutter_weight: float = Field(0.4, gt=0, description="How often clutter is drawn, against an object.")
+    checkpoint_every: int = Field(default=500, ge=1, description="Steps between checkpoints.")
+    clutter_weight: float = Field(default=0.4, gt=0, description="How often clutter is drawn, against an object.")
     model: ModelConfig = ModelConfig()
     pose: Stage = Stage()
     shape: Stage = Stage(batch=96)

@@ -33,7 +33,8 @@ class Task(LightningModule):
         raise NotImplementedError
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
-        hidden, rest = [], []
+        hidden: list[Tensor] = []
+        rest: list[Tensor] = []
         for name, value in self.network.named_parameters():
             is_hidden = value.ndim == 2 and min(value.shape) >= 16 and not name.startswith("head")
             (hidden if is_hidden else rest).append(value)

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from support import cloud, scan_scene
+
+from pcn_ros import Segmenter
+from pcn_ros.geometry import turn
+from pcn_ros.simulate.lidar import Lidar
+from pcn_ros.simulate.scene import GROUND, Scene
+from pcn_ros.simulate.vehicles import vehicle
+
+
+def three_cars(lidar=None, seed=0):
+    """One stands straight behind the sensor, where azimuth wraps round."""
+    rng = np.random.default_rng(seed)
+    scene = Scene(rng, ideal=True)
+    for place in ([10.0, 4], [10.0, -4], [-9.0, 0]):
+        scene.add_shape(0, vehicle("car", rng), np.array(place), 0.9, np.ones(3))
+    return scan_scene(scene, lidar)
+
+
+def assert_each_car_is_one_cluster(ids, scan):
+    assert (ids[scan.owner == GROUND] >= 0).mean() < 0.01
+    winners = set()
+    for car in range(3):
+        values, counts = np.unique(ids[(scan.owner == car) & (scan.height > 0.35)], return_counts=True)
+        assert counts.max() > 0.9 * counts.sum()
+        winners.add(values[counts.argmax()])
+    assert len(winners - {-1}) == 3
+
+
+@pytest.mark.parametrize(("beams", "height"), [(16, 1.0), (32, 2.4), (64, 1.7), (128, 0.5)])
+def test_cars_come_apart_from_the_ground_for_any_sensor(beams, height):
+    scan = three_cars(Lidar(np.linspace(-20, 8, beams), height=height), seed=beams)
+    assert_each_car_is_one_cluster(Segmenter().label(scan.points), scan)
+
+
+def test_a_slope_and_reflections_under_the_road_do_not_fool_the_ground():
+    scan = three_cars()
+    points = scan.points.copy()
+    points[:, 2] += 0.06 * points[:, 0]
+    points[np.flatnonzero(scan.owner == GROUND)[::2000], 2] -= 3
+    assert_each_car_is_one_cluster(Segmenter().label(points), scan)
+
+
+def test_sensor_origin_serves_a_cloud_in_another_frame():
+    scan, origin = three_cars(), [4e5, 5e6, 120.0]
+    assert_each_car_is_one_cluster(Segmenter(sensor_origin=origin).label(scan.points.astype(float) + origin), scan)
+
+
+@given(yaw=st.floats(0, 6.2), seed=st.integers(0, 99))
+def test_point_order_changes_nothing(scans, yaw, seed):
+    points = turn(scans[0][::8, :3], yaw)
+    order = np.random.default_rng(seed).permutation(len(points))
+    assert np.array_equal(Segmenter().label(points)[order], Segmenter().label(points[order]))
+
+
+@given(
+    arrays(
+        np.float32, st.tuples(st.integers(0, 80), st.just(3)), elements=st.floats(-3, 3, width=32) | st.floats(width=32)
+    )
+)
+def test_any_numbers_get_a_label_and_missing_returns_no_cluster(points):
+    ids = Segmenter(min_points=1).label(points)
+    assert len(ids) == len(points)
+    assert (ids[~np.isfinite(points).all(axis=1) | ~points.any(axis=1)] == -1).all()
+
+
+def test_clusters_keep_their_other_fields():
+    points = three_cars().points
+    rows = Segmenter().step(cloud(points, index=(np.arange(len(points)), "u4")))
+    assert 0 < len(rows) < len(points)
+    assert np.array_equal(rows["x"], points[rows["index"], 0])
+    assert np.array_equal(rows["cluster_id"], Segmenter().label(points)[rows["index"]])
