@@ -66,10 +66,10 @@ def test_the_page_draws_completed_cars_and_says_that_they_are_simulated(page):
         page.goto(url)
         expect(page.get_by_text("Simulated street")).to_be_visible(timeout=90_000)
         expect(page.get_by_text(re.compile(r"Scan \d+: [1-9]\d* objects"))).to_be_visible(timeout=90_000)
-        page.get_by_label("Pause").check()
+        page.get_by_role("checkbox", name="Pause").check()
         wait_until(lambda: car_coloured_pixels(page) > 500, "cars on the canvas")
         for layer in ("Generated", "Boxes"):
-            page.get_by_label(layer).uncheck()
+            page.get_by_role("checkbox", name=layer).uncheck()
         wait_until(lambda: car_coloured_pixels(page) == 0, "the cars to be hidden")
     assert [each for each in requests if each.startswith("http") and not each.startswith(url)] == []
 

@@ -63,7 +63,7 @@ def demo(
         finally:
             watcher.close()
             view.close()
-    remark(f"Saw {watcher.scans} scans and {watcher.answers} completed clouds.")
+    remark("Messages heard: " + (", ".join(f"{count} on {topic}" for topic, count in watcher.heard.items()) or "none"))
 
 
 @contextmanager

@@ -1,4 +1,8 @@
-"""Listen to the pipeline's topics, as RViz would, and hand what they hold to a browser view."""
+"""Listen to the pipeline's topics, as RViz would, and hand each scan with its results to a browser view."""
+
+from collections import Counter
+from functools import partial
+from typing import Any
 
 import numpy as np
 from rclpy.executors import SingleThreadedExecutor
@@ -6,20 +10,23 @@ from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
 
-from pcn_ros.io.pointcloud2 import decode
+from pcn_ros.io.pointcloud2 import decode, stamp_of
 from pcn_ros.io.recording import SCAN_TOPIC
 from pcn_ros.rows import pick, points_of
-from pcn_ros.viewer.street import StreetView
+from pcn_ros.viewer.street import Frame, StreetView
+
+TOPICS = {SCAN_TOPIC: PointCloud2, "completed": PointCloud2, "completed/markers": MarkerArray}
+DEPTH = 5
 
 
 class Watcher(Node):
     def __init__(self, view: StreetView) -> None:
         super().__init__("demo_viewer")
-        self.scans = self.answers = 0
+        self.heard: Counter[str] = Counter()
         self._view = view
-        self.create_subscription(PointCloud2, SCAN_TOPIC, self._on_scan, 2)
-        self.create_subscription(PointCloud2, "completed", self._on_completed, 2)
-        self.create_subscription(MarkerArray, "completed/markers", self._on_markers, 2)
+        self._pending: dict[int, dict[str, Any]] = {}
+        for topic, kind in TOPICS.items():
+            self.create_subscription(kind, topic, partial(self._receive, topic), DEPTH)
         self._spinner = SingleThreadedExecutor()
         self._spinner.add_node(self)
 
@@ -30,20 +37,25 @@ class Watcher(Node):
         self._spinner.shutdown()
         self.destroy_node()
 
-    def _on_scan(self, message: PointCloud2) -> None:
-        self.scans += 1
-        self._view.show_scan(points_of(decode(message).rows))
+    def _receive(self, topic: str, message: Any) -> None:
+        self.heard[topic] += 1
+        stamp = stamp_of((message.markers[0] if isinstance(message, MarkerArray) else message).header)
+        self._pending.setdefault(stamp, {})[topic] = message
+        if len(self._pending[stamp]) == len(TOPICS):
+            messages = self._pending.pop(stamp)
+            self._view.show(partial(_frame, *(messages[name] for name in TOPICS)))
+        elif len(self._pending) > DEPTH:
+            del self._pending[next(iter(self._pending))]
 
-    def _on_completed(self, message: PointCloud2) -> None:
-        self.answers += 1
-        rows = decode(message).rows
-        made = pick(rows, np.flatnonzero(rows["generated"]))
-        self._view.show_generated(points_of(made), made["class_id"])
 
-    def _on_markers(self, message: MarkerArray) -> None:
-        boxes, labels = ([each for each in message.markers if each.ns == ns] for ns in ("boxes", "labels"))
-        self._view.show_boxes(
-            edges=np.array([[(p.x, p.y, p.z) for p in box.points] for box in boxes]).reshape(-1, 12, 2, 3),
-            colours=np.array([(box.color.r, box.color.g, box.color.b) for box in boxes]).reshape(-1, 3),
-            labels=[(each.text, (each.pose.position.x, each.pose.position.y, each.pose.position.z)) for each in labels],
-        )
+def _frame(scan: PointCloud2, completed: PointCloud2, markers: MarkerArray) -> Frame:
+    rows = decode(completed).rows
+    made = pick(rows, np.flatnonzero(rows["generated"]))
+    boxes, labels = ([each for each in markers.markers if each.ns == ns] for ns in ("boxes", "labels"))
+    return Frame(
+        scan=points_of(decode(scan).rows),
+        generated=points_of(made),
+        class_ids=made["class_id"],
+        edges=np.array([[(p.x, p.y, p.z) for p in box.points] for box in boxes]).reshape(-1, 12, 2, 3),
+        labels=[(each.text, (each.pose.position.x, each.pose.position.y, each.pose.position.z)) for each in labels],
+    )
