@@ -16,7 +16,7 @@ PYTHON ?= $$(scripts/find-python)
 BASE := -e '.[ros]'
 endif
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet
+INSTALL := $(BIN)/python -m pip install -qq
 OPEN3D_LIBRARIES := libusb-1.0-0 libgl1 libegl1 libx11-6 libgomp1
 
 .PHONY: demo setup test lint ros bench system
@@ -54,7 +54,7 @@ $(VENV)/.torch: | system
 	python="$(PYTHON)" && "$$python" -m venv $(VENV_FLAGS) $(VENV)
 	touch $(VENV)/COLCON_IGNORE
 	$(INSTALL) --upgrade pip
-	$(INSTALL) $(TORCH)
+	$(BIN)/python -m pip install $(TORCH)
 	touch $@
 
 $(VENV)/.product: $(VENV)/.torch setup.py requirements.txt

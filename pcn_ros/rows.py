@@ -16,6 +16,7 @@ class Scan:
     rows: Array
     stamp: int  # nanoseconds
     frame: str
+    lines: int = 1  # more in an organised cloud, which holds them one after another
 
 
 def names(rows: Array) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """Open whatever a user names as a source of scans."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pcn_ros.errors import InputError
@@ -16,8 +16,11 @@ def is_bag(path: Path) -> bool:
     return (path / "metadata.yaml").is_file() if path.is_dir() else path.suffix.lower() in BAG_SUFFIXES
 
 
-def open_source(source: str, bag_topic: str = "") -> Recording:
-    """A KITTI folder, a bag, a cloud file, or `demo`: a simulated street."""
+def open_source(source: str, bag_topic: str = "", skip: Callable[[str], None] | None = None) -> Recording:
+    """A KITTI folder, a bag, a cloud file, or `demo`: a simulated street.
+
+    A malformed cloud in a bag is an error, unless `skip` is given: that then hears of it.
+    """
     path = Path(source).expanduser()
     if source == DEMO:
         return _open_demo()
@@ -26,7 +29,7 @@ def open_source(source: str, bag_topic: str = "") -> Recording:
     if is_bag(path):
         from pcn_ros.io.bags import open_bag
 
-        return open_bag(path, bag_topic)
+        return open_bag(path, bag_topic, skip)
     if path.is_dir():
         from pcn_ros.io.kitti import open_kitti
 

@@ -77,6 +77,18 @@ def test_a_missing_or_foreign_file_is_named_in_one_line(tmp_path, name, content)
     assert "\n" not in str(caught.value)
 
 
+@pytest.mark.parametrize("columns", [3, 5])
+def test_a_bin_file_with_other_columns_is_refused(tmp_path, columns):
+    np.column_stack([POINTS, np.ones((101, 2))])[:100, :columns].astype("<f4").tofile(tmp_path / "a.bin")
+    with pytest.raises(InputError, match="four values a point"):
+        read_cloud(tmp_path / "a.bin")
+
+
+def test_kitti2bag_s_intensity_reaches_a_bin_file(tmp_path):
+    write_cloud(tmp_path / "a.bin", cloud(POINTS, i=(0.5, "f4")))
+    assert (read_cloud(tmp_path / "a.bin")["intensity"] == 0.5).all()
+
+
 def test_a_pickle_is_never_loaded(tmp_path):
     np.save(tmp_path / "a.npy", np.array([{}], object))
     with pytest.raises(InputError, match="pickle"):

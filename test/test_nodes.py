@@ -8,6 +8,7 @@ from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import ReliabilityPolicy
+from rclpy.serialization import serialize_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 from support import FIRST_KITTI_STAMP, ROOT, cloud, seen_object
@@ -15,6 +16,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from pcn_ros.io.bags import write_bag
 from pcn_ros.io.pointcloud2 import decode, stamp_of
+from pcn_ros.io.recording import Event
+from pcn_ros.ros.dds import PROFILE_VARIABLES
 from pcn_ros.ros.messages import cloud_message
 from pcn_ros.rows import Scan, points_of
 from pcn_ros.sources import open_source
@@ -71,6 +74,36 @@ def test_bad_messages_are_logged_once_and_the_next_is_served(robot, name, source
         empty.header.frame_id = f"empty{lap}"
         assert robot.ask(publisher, empty, heard).width == 0
     assert robot.log(name).count("data length") == robot.log(name).count("no x, y and z") == 1
+
+
+def test_a_message_that_rclpy_cannot_take_is_outlived(robot):
+    robot.start("completion")
+    heard, publisher = robot.hear("completed"), robot.talk("clusters")
+    robot.ask(publisher, car_message(1), heard)
+    publisher.publish(serialize_message(car_message(2)).replace(b"lidar", b"\xff\xfedar"))
+    assert generated(robot.ask(publisher, car_message(3), heard)) == 2048
+
+
+def test_replay_keeps_a_cloud_organised_and_skips_a_malformed_one(robot, tmp_path):
+    rows = cloud(np.ones((6, 3), "f4"))
+    # Five lines cannot hold six points.
+    write_bag(
+        tmp_path / "bag", [Event(1, Scan(rows, 1, "a", lines=5)), Event(2, Scan(rows, 2, "a", lines=2))], "/points"
+    )
+    heard, _ = robot.listen(SCANS)
+    robot.start("replay", f"source:={tmp_path / 'bag'}")
+    robot.until(lambda: len(heard) >= 3, "three laps")
+    assert {(each.height, each.width) for each in heard} == {(2, 3)}
+    assert robot.log("replay").count("data length") == 1
+
+
+def test_the_profile_for_other_machines_loads(robot, monkeypatch):
+    for variable in PROFILE_VARIABLES:
+        monkeypatch.setenv(variable, str(ROOT / "config/fastdds.xml"))
+    robot.start("segmentation")
+    heard = robot.hear("clusters")
+    assert robot.ask(robot.talk(SCANS), car_message(1), heard).width > 0
+    assert "XMLPARSER" not in robot.log("segmentation")
 
 
 def test_a_whole_scene_is_passed_on_with_advice_even_at_6_mb(robot, scans):

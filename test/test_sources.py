@@ -1,8 +1,13 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 import yaml
+from rclpy.serialization import deserialize_message
 from rosbags import rosbag1
 from rosbags.typesys import Stores, get_typestore
+from sensor_msgs.msg import PointCloud2
 from support import FIRST_KITTI_STAMP, cloud
 
 from pcn_ros.errors import InputError
@@ -118,3 +123,11 @@ def test_real_files_of_other_sensors(shared, name, scans, points):
     assert len(played) == scans
     assert points in (None, len(played[0].rows))
     assert 5 < np.abs(played[0].rows["x"]).max() < 300
+
+
+def test_rclpy_reads_the_messages_in_a_written_bag(kitti, scans, tmp_path):
+    write_bag(tmp_path / "bag", open_source(str(kitti)).play(), "/points")
+    query = "SELECT data FROM messages JOIN topics ON topic_id = topics.id WHERE name = '/points' ORDER BY timestamp"
+    with closing(sqlite3.connect(tmp_path / "bag/bag.db3")) as database:
+        messages = [deserialize_message(data, PointCloud2) for (data,) in database.execute(query)]
+    assert [message.data.tobytes() for message in messages] == [scan.tobytes() for scan in scans]

@@ -1,6 +1,6 @@
 """Read ROS 1 and ROS 2 bags, and write ones that every ROS 2 distribution plays."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from pcn_ros.rows import Scan
 CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
 
 
-def open_bag(path: Path, topic: str = "") -> Recording:
+def open_bag(path: Path, topic: str, skip: Callable[[str], None] | None) -> Recording:
     def reader() -> AnyReader:
         return AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
 
@@ -40,7 +40,12 @@ def open_bag(path: Path, topic: str = "") -> Recording:
                 message = bag.deserialize(data, connection.msgtype)
                 if connection.topic == chosen:
                     scans += 1
-                    yield Event(time, decode(message))
+                    try:
+                        yield Event(time, decode(message))
+                    except InputError as error:
+                        if skip is None:
+                            raise InputError(f"cloud {scans}: {error}") from None
+                        skip(f"skipped cloud {scans}: {error}")
                 else:
                     yield Event(time, Transforms(decode_transforms(message), connection.topic == TF_STATIC))
             if scans < clouds[chosen]:

@@ -42,16 +42,24 @@ def _read_bin(path: Path) -> Array:
     # The format has no header. Other bytes, read as floats, are mostly huge or vanishingly small.
     with np.errstate(invalid="ignore"):
         sizes = np.abs(table[:1000, :3])
-        if ((sizes > 1e8) | ((sizes > 0) & (sizes < 1e-20))).sum() > 0.1 * sizes.size:
-            raise InputError(f"these are not float32 points ({' '.join(_bin_columns(path))})")
+        foreign = ((sizes > 1e8) | ((sizes > 0) & (sizes < 1e-20))).sum() > 0.1 * sizes.size
+        # With another number of columns, coordinates land among the intensities, which are never negative.
+        shifted = (table[:, 3] < 0).sum() > 0.02 * len(table)
+    if foreign or shifted:
+        raise InputError(
+            f"these are not float32 points ({' '.join(_bin_columns(path))}); "
+            "a .bin file has four values a point, and a .pcd.bin file five"
+        )
     return from_columns(table, _bin_columns(path))
 
 
 def _write_bin(path: Path, rows: Array) -> None:
     table = np.zeros((len(rows), len(_bin_columns(path))), "<f4")
     for column, name in enumerate(_bin_columns(path)):
-        if name in names(rows):
-            table[:, column] = rows[name]
+        # kitti2bag calls intensity "i".
+        source = "i" if name == "intensity" and name not in names(rows) else name
+        if source in names(rows):
+            table[:, column] = rows[source]
     table.tofile(path)
 
 

@@ -38,15 +38,16 @@ def read_mapping(path: Path, error_type: type[PcnError] = InputError) -> dict[st
 
 
 def write_mapping(path: Path, content: dict[str, Any]) -> None:
-    path.write_text(yaml.safe_dump(content, sort_keys=False, default_flow_style=None, allow_unicode=True), "utf-8")
+    with writing(path, overwrite=True) as scratch:
+        scratch.write_bytes(yaml.safe_dump(content, sort_keys=False, allow_unicode=True, encoding="utf-8"))
 
 
 @contextmanager
 def writing(path: Path, overwrite: bool = False) -> Iterator[Path]:
     """Yield a scratch path for a file or folder. It takes the place of `path` only if all goes well."""
-    if path.is_dir() or (path.exists() and not overwrite):
-        raise OutputError(f"{path} exists: remove it, or choose another name")
     try:
+        if (any(path.iterdir()) or not path.name) if path.is_dir() else (path.exists() and not overwrite):
+            raise OutputError(f"{path} exists: remove it, or choose another name")
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
         try:

@@ -31,7 +31,7 @@ def decode(message: Any) -> Scan:
                 f"need {height * line} (row_step is {message.row_step})"
             )
         data = data.reshape(height, message.row_step)[:, :line].flatten()
-    return Scan(np.frombuffer(data, layout), stamp_of(message.header), message.header.frame_id)
+    return Scan(np.frombuffer(data, layout), stamp_of(message.header), message.header.frame_id, max(height, 1))
 
 
 def _layout(fields: Any, point_step: int | None) -> np.dtype:
@@ -60,14 +60,14 @@ def encode(scan: Scan, types: Types, as_data: Callable[[memoryview], Any]) -> An
     field = types("sensor_msgs/msg/PointField")
     return types("sensor_msgs/msg/PointCloud2")(
         header=header(scan.stamp, scan.frame, types),
-        height=1,
-        width=len(rows),
+        height=scan.lines,
+        width=len(rows) // scan.lines,
         fields=[
             field(name=name, offset=places[name][1], datatype=NP_TO_FIELD_TYPE[kind], count=1) for name, kind in layout
         ],
         is_bigendian=False,
         point_step=rows.itemsize,
-        row_step=rows.nbytes,
+        row_step=rows.nbytes // scan.lines,
         data=as_data(np.ascontiguousarray(rows).view(np.uint8).data),
         is_dense=all(np.isfinite(rows[axis]).all() for axis in "xyz"),
     )

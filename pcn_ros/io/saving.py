@@ -24,6 +24,9 @@ def saver(
             f"{path}: name a cloud file ({', '.join(FORMATS)}), or a new folder with no suffix (a bag is a folder)"
         )
 
+    if is_file and path.exists() and not overwrite:
+        raise OutputError(f"{path} exists: add --force to replace it")
+
     def save(events: Iterable[Event]) -> None:
         if kind == "bag" and not is_file:
             from pcn_ros.io.bags import write_bag

@@ -10,7 +10,7 @@ from torch import nn
 
 from pcn_ros.classes import CLASSES
 from pcn_ros.errors import ModelError, SettingsError
-from pcn_ros.io.files import read_mapping, reading, write_mapping
+from pcn_ros.io.files import read_mapping, reading, write_mapping, writing
 from pcn_ros.nn.pose import PoseConfig, PoseNet
 from pcn_ros.nn.shape import ShapeConfig, ShapeNet
 from pcn_ros.settings import Settings
@@ -36,8 +36,10 @@ class CompletionModel(nn.Module):
         self.shape = ShapeNet(config.shape, config.classes)
 
     def save(self, folder: Path) -> None:
+        """The configuration goes last, since that is what makes the folder a model."""
+        with writing(folder / WEIGHTS, overwrite=True) as scratch:
+            scratch.write_bytes(save(self.state_dict()))
         write_mapping(folder / CONFIG, {"format": FORMAT, "task": TASK, **self.config.model_dump()})
-        (folder / WEIGHTS).write_bytes(save({name: value.contiguous() for name, value in self.state_dict().items()}))
 
     @classmethod
     def load(cls, name: str) -> "CompletionModel":

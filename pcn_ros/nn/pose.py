@@ -1,8 +1,8 @@
 """Class and box from a cluster, in two looks.
 
-The first look finds only the direction of the object's sides, which repeats every quarter turn and so
-has one answer even when front, back and side are confused. The second sees the points squared up to
-those sides, and says how far each face of the box lies from them.
+The first, cheap look sets plain clutter aside and finds the direction of the object's sides. That repeats
+every quarter turn, so it has one answer even when front, back and side are confused. The second look
+sees the points squared up to those sides, and says how far each face of the box lies from them.
 """
 
 import math
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import torch
 from pydantic import Field
 from torch import Tensor, nn
+from torch.nn import functional
 
 from pcn_ros.nn.encoder import ClusterEncoder, pool, turn
 from pcn_ros.nn.view import CONTEXT, Views
@@ -21,6 +22,8 @@ MIN_SIZE = 0.2
 # Roughly how far a box reaches past its points, in metres: the unit of the network's answers.
 REACH = {"truck": 2.0, "bus": 2.5, "pedestrian": 0.25, "cyclist": 0.4}
 POINT_FEATURES = 12
+PER_CLASS = 1 + 4 + 2 * 6  # its logit, four headings, and six margins for each of two axes
+LEAST_PROMISE = -3.5
 
 
 class PoseConfig(Settings):
@@ -33,6 +36,7 @@ class PoseConfig(Settings):
 @dataclass(frozen=True)
 class PoseOutput:
     sides: Tensor  # (B, 2): the cosine and sine of four times the yaw
+    promise: Tensor  # (B,): the first look's logit that this is an object at all
     frame: Tensor  # (B,): the yaw that the second look was squared up to
     low: Tensor  # (B, 3): the points' bounds in that frame
     high: Tensor
@@ -79,32 +83,45 @@ class PoseNet(nn.Module):
     def __init__(self, config: PoseConfig, classes: list[str]) -> None:
         super().__init__()
         self.first_look = ClusterEncoder(POINT_FEATURES, CONTEXT, config.first_width, config.code // 2, 1)
-        self.sides = nn.Linear(config.code // 2, 2)
+        self.glance = nn.Linear(config.code // 2, 3)
         self.second_look = ClusterEncoder(POINT_FEATURES, CONTEXT + 5, config.width, config.code, config.depth)
-        self.head = nn.Linear(config.code, 17 * len(classes) + 1)
+        self.head = nn.Linear(config.code, PER_CLASS * len(classes) + 1)
         nn.init.zeros_(self.head.weight)
         self.register_buffer("reach", torch.tensor([REACH.get(name, 1.0) for name in classes]))
         # Fitted on held-out data after training, so that class probabilities mean what they say.
         self.register_buffer("temperature", torch.ones(()))
         self.register_buffer("prior", torch.zeros(len(classes)))
 
-    def forward(self, views: Views) -> PoseOutput:
-        count, owner = len(views), views.owner
-        sides = self.sides(self.first_look(_describe(views.points, owner, count)[0], owner, views.context)).float()
+    def forward(self, views: Views, known_objects: Tensor | None = None) -> PoseOutput:
+        """`known_objects` get a second look whatever the first one thinks of them."""
+        features, low, high = _describe(views.points, views.owner, len(views))
+        glance = self.glance(self.first_look(features, views.owner, views.context)).float()
+        sides, promise = glance[:, :2], glance[:, 2]
         frame = torch.atan2(sides[:, 1], sides[:, 0]).detach() / 4
         if self.training:
             frame = frame + 0.025 * torch.randn_like(frame)
-        features, low, high = _describe(turn(views.points, -frame[owner, None]), owner, count)
-        context = torch.cat([views.context, high - low, 3 * frame[:, None], 3 * frame[:, None].abs()], 1)
-        answer = self.head(self.second_look(features, owner, context)).float()
-        by_class = answer[:, 1:].view(count, -1, 17)
+
+        again = promise > LEAST_PROMISE if known_objects is None else (promise > LEAST_PROMISE) | known_objects
+        answer = glance.new_zeros(len(views), self.head.out_features)
+        if again.any():
+            answer[again], low[again], high[again] = self._look_again(views.select(again.cpu().numpy()), frame[again])
+        by_class = answer[:, 1:].view(len(views), -1, PER_CLASS)
+        # Without a second look, what small chance there is of an object is shared by all its classes.
+        others = by_class.shape[1] - 1
+        first_logits = functional.pad((promise.detach() - math.log(others))[:, None].expand(-1, others), (1, 0))
         return PoseOutput(
             sides=sides,
+            promise=promise,
             frame=frame,
             low=low,
             high=high,
-            class_logits=by_class[..., 0] / self.temperature + self.prior,
+            class_logits=torch.where(again[:, None], by_class[..., 0], first_logits) / self.temperature + self.prior,
             heading_logits=by_class[..., 1:5],
-            margins=(by_class[..., 5:] * self.reach[:, None]).view(count, -1, 2, 6),
+            margins=(by_class[..., 5:] * self.reach[:, None]).view(len(views), -1, 2, 6),
             twist=0.2 * answer[:, 0],
         )
+
+    def _look_again(self, views: Views, frame: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        features, low, high = _describe(turn(views.points, -frame[views.owner, None]), views.owner, len(views))
+        context = torch.cat([views.context, high - low, 3 * frame[:, None], 3 * frame[:, None].abs()], 1)
+        return self.head(self.second_look(features, views.owner, context)).float(), low, high

@@ -73,7 +73,11 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
                 success = TransitionCallbackReturn.SUCCESS
                 self.failed = self.trigger_configure() != success or self.trigger_activate() != success
             while not stop.is_set() and not self.failed:
-                executor.spin_once(timeout_sec=0.1)
+                try:
+                    executor.spin_once(timeout_sec=0.1)
+                except Exception as error:
+                    # rclpy itself raises on some messages, such as one whose frame_id is not UTF-8.
+                    self.warn_once(f"skipped a message: {describe(error)}")
         finally:
             self._stop()
             executor.shutdown()

@@ -27,7 +27,7 @@ class ReplayNode(ManagedNode[ReplaySettings, Recording]):
     kind = ReplaySettings
 
     def build(self, settings: ReplaySettings) -> Recording:
-        recording = open_source(settings.source, settings.bag_topic)
+        recording = open_source(settings.source, settings.bag_topic, self.warn_once)
         self.get_logger().info(
             f"{recording.scans} scans of {'a simulated street' if settings.source == DEMO else settings.source}"
         )
@@ -52,9 +52,9 @@ class ReplayNode(ManagedNode[ReplaySettings, Recording]):
             if self.halt.wait(0.05):
                 return
         due = time.monotonic() + SETTLE
-        while not self.halt.is_set():
+        while not self.halt.wait(due - time.monotonic()):
             due = self._play_once(due) + PERIOD / NANOSECONDS / self.settings.rate
-            if not self.settings.loop:
+            if not self.settings.loop and not self.halt.is_set():
                 self.get_logger().info("played every scan")
                 return
 
@@ -75,6 +75,7 @@ class ReplayNode(ManagedNode[ReplaySettings, Recording]):
             self._sim_clock.publish(Clock(clock=header(event.time, "", message_type).stamp))
         if isinstance(event.content, Scan):
             self._scans.publish(cloud_message(event.content))
+            self.get_logger().info(f"playing on {self._scans.topic_name} in the frame {event.content.frame}", once=True)
         elif self._transforms:
             self._forward(event.content)
 

@@ -1,7 +1,5 @@
 """Raw scans in, clusters out."""
 
-from dataclasses import replace
-
 from sensor_msgs.msg import PointCloud2
 
 from pcn_ros.io.recording import SCAN_TOPIC
@@ -23,4 +21,4 @@ class SegmentationNode(StreamNode[SegmentationNodeSettings, Segmenter]):
         self._clusters = self.create_publisher(PointCloud2, "clusters", DEPTH)
 
     def answer(self, scan: Scan) -> None:
-        self._clusters.publish(cloud_message(replace(scan, rows=self.worker.step(scan.rows))))
+        self._clusters.publish(cloud_message(Scan(self.worker.step(scan.rows), scan.stamp, scan.frame)))

@@ -44,7 +44,9 @@ def pose_losses(pose: PoseOutput, class_ids: Tensor, boxes: Tensor) -> dict[str,
         "heading": -oblong * (0.3 * heading + 0.7 * axis).gather(1, quarters[:, None])[:, 0],
     }
     losses = {name: (value * weight).sum() for name, value in of_objects.items()}
-    return {"class": 1.5 * functional.cross_entropy(pose.class_logits, class_ids), **losses}
+    losses["promise"] = functional.binary_cross_entropy_with_logits(pose.promise, is_object)
+    losses["class"] = 2 * functional.cross_entropy(pose.class_logits, class_ids)
+    return losses
 
 
 def box_overlap(boxes: Tensor, true_boxes: Tensor) -> Tensor:

@@ -27,7 +27,7 @@ Progress = Callable[[str, int, int, float], None]
 def train(recipe: Recipe, data: Path, folder: Path, device: str, resume: bool, progress: Progress) -> dict[str, float]:
     """Train pose, then shape, and return the figures on held-out data. `progress` gets stage, step, steps, loss."""
     chosen = choose_device(device)
-    if folder.exists() and (not resume or (folder / CONFIG).exists()):
+    if any(folder.glob("*")) and (not resume or (folder / CONFIG).exists()):
         raise OutputError(f"{folder} exists: choose another name, or add --resume if its run was cut short")
     examples, held_out = load_split(data)
     _open_run(folder, {"recipe": recipe.model_dump(), "data": read_mapping(data / INDEX)})
@@ -52,7 +52,7 @@ def train(recipe: Recipe, data: Path, folder: Path, device: str, resume: bool, p
 
 
 def _open_run(folder: Path, run: dict[str, Any]) -> None:
-    if not folder.exists():
+    if not any(folder.glob("*")):
         with writing(folder) as scratch:
             scratch.mkdir()
             write_mapping(scratch / RUN, run)

@@ -6,6 +6,7 @@ import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor, nn
 
+from pcn_ros.classes import DECLINED
 from pcn_ros.errors import PcnError
 from pcn_ros.nn.model import CompletionModel
 from pcn_ros.training.batches import Batch
@@ -67,7 +68,7 @@ class Task(LightningModule):
 
 class PoseTask(Task):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        return pose_losses(self.model.pose(batch.views), batch.class_ids, batch.boxes)
+        return pose_losses(self.model.pose(batch.views, batch.class_ids != DECLINED), batch.class_ids, batch.boxes)
 
 
 class ShapeTask(Task):
@@ -76,7 +77,7 @@ class ShapeTask(Task):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         assert batch.surfaces is not None
         with torch.no_grad():
-            boxes = self.model.pose(batch.views).boxes(batch.class_ids)
+            boxes = self.model.pose(batch.views, batch.class_ids != DECLINED).boxes(batch.class_ids)
             truth = surface_in_box(batch.surfaces.float(), batch.boxes, boxes)
         points = self.model.shape(batch.views, batch.class_ids, boxes, TRAINED_POINTS)
         return shape_losses(points[..., : TRAINED_POINTS // 2].mT, truth, boxes[:, 3:6])
