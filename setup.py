@@ -4,7 +4,9 @@ from xml.etree import ElementTree
 
 from setuptools import find_packages, setup
 
-MANIFEST = ElementTree.parse(Path(__file__).parent / "package.xml")
+# With --symlink-install, colcon runs a link to this file from another folder.
+ROOT = Path(__file__).resolve().parent
+MANIFEST = ElementTree.parse(ROOT / "package.xml")
 
 setup(
     name="pcn_ros",
@@ -20,13 +22,14 @@ setup(
         ("share/pcn_ros/launch", glob("launch/*.py")),
         ("share/pcn_ros/config", glob("config/*.*")),
     ],
-    install_requires=Path(__file__).with_name("requirements.txt").read_text().splitlines(),
+    install_requires=(ROOT / "requirements.txt").read_text().splitlines(),
     extras_require={
         "ros": ["ros-rclpy[fastrtps]", "ros-common-interfaces"],
         "train": ["torch>=2.9", "lightning>=2.5", "tensorboard"],
         "test": [
             "pytest",
-            "setuptools>=70.1",
+            "setuptools>=70.1,<80",
+            "colcon-ros",
             "hypothesis",
             "playwright",
             "pillow",
