@@ -159,7 +159,7 @@ class Street:
 
 def demo_drive(scans: int) -> Iterator[Array]:
     """The scans of a drive down one fixed street."""
-    rng = np.random.default_rng(4)
+    rng = np.random.default_rng(2)
     scene = Street(procedural_shapes(60, rng), rng).scene
     for x in np.linspace(-DRIVE, DRIVE, scans):
         yield scene.scan(Lidar(HDL64_ELEVATIONS), np.array([x, 0]), rng).points
