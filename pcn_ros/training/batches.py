@@ -1,5 +1,6 @@
 """Training batches. Each follows from (seed, step) alone, so a resumed run sees what it would have seen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,9 @@ from pcn_ros.geometry import Array, Clusters
 from pcn_ros.nn.model import ModelConfig
 from pcn_ros.nn.view import MAX_SPAN, Views, view
 from pcn_ros.training.dataset import Examples
+
+# The simulated cars average 4.03 m. This brings them near 3.9 m, the usual figure for KITTI's.
+MEAN_STRETCH = 0.96
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Batches:
         rng = np.random.default_rng([self._seed, step])
         rows = np.searchsorted(self._edges, rng.random(self._size) * self._edges[-1], side="right")
         clusters, boxes = _vary(self._examples.clusters(rows), self._examples.boxes[rows], rng)
+        clusters, boxes = _stretch(clusters, boxes, rng)
         return self._batch(rows, _hide(clusters, self._config.min_points, rng), boxes, int(rng.integers(2**62)))
 
     def plain(self, rows: Array) -> Batch:
@@ -62,6 +67,22 @@ def _vary(clusters: Clusters, boxes: Array, rng: Generator) -> tuple[Clusters, A
     boxes = np.column_stack([boxes[:, :3] * scale.T, boxes[:, 3:6] * size[:, None], boxes[:, 6] * side])
     boxes[:, 2] += lift
     return Clusters(xyz, clusters.counts), boxes
+
+
+def _stretch(clusters: Clusters, boxes: Array, rng: Generator) -> tuple[Clusters, Array]:
+    """Change length and height apart, so that the simulator's proportions are not learnt too exactly."""
+    longer, taller = rng.normal((MEAN_STRETCH - 1, 0), (0.04, 0.03), (len(clusters), 2)).T
+    low, high = clusters.bounds
+    forward = np.stack([np.cos(boxes[:, 6]), np.sin(boxes[:, 6])])
+
+    def stretched(xyz: Array, spread: Callable[[Array], Array]) -> Array:
+        offset, axis = xyz - spread((low + high).T / 2), spread(forward)
+        along = spread(longer) * (offset[:2] * axis).sum(axis=0)
+        return xyz + np.vstack([along * axis, spread(taller) * offset[2]])
+
+    size = boxes[:, 3:6] * (1 + np.column_stack([longer, 0 * longer, taller]))
+    boxes = np.column_stack([stretched(boxes[:, :3].T, np.asarray).T, size, boxes[:, 6]])
+    return Clusters(stretched(clusters.xyz, clusters.per_point), clusters.counts), boxes
 
 
 def _hide(clusters: Clusters, min_points: int, rng: Generator) -> Clusters:

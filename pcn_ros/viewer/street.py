@@ -38,7 +38,7 @@ class StreetView:
         gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
         scene.set_up_direction("+z")
         scene.set_background_image(np.full((1, 1, 3), BACKGROUND, np.uint8), format="png")
-        camera.position, camera.look_at, camera.fov = (-9.0, -15.0, 10.0), (8.0, 1.0, -1.7), 0.65
+        camera.position, camera.look_at, camera.fov = (-15.0, -13.0, 11.0), (7.0, 0.0, -1.7), 0.65
 
         gui.add_html(_paragraph(html.escape(title)))
         self._status = gui.add_html(_paragraph("Waiting for the nodes"))
