@@ -101,7 +101,9 @@ class PoseNet(nn.Module):
         if self.training:
             frame = frame + 0.025 * torch.randn_like(frame)
 
-        again = promise > LEAST_PROMISE if known_objects is None else (promise > LEAST_PROMISE) | known_objects
+        again = promise > LEAST_PROMISE
+        if known_objects is not None:
+            again |= known_objects
         answer = glance.new_zeros(len(views), self.head.out_features)
         if again.any():
             answer[again], low[again], high[again] = self._look_again(views.select(again.cpu().numpy()), frame[again])
