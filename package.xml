@@ -3,11 +3,13 @@
 <package format="3">
   <name>pcn_ros</name>
   <version>0.1.0</version>
-  <description>Completes partial LiDAR objects in real time, with no boxes or labels.</description>
+  <description>Completes partial LiDAR objects in real time, and finds suction grasps on CAD parts.</description>
   <maintainer email="maintainers@users.noreply.pcnros.example">pcn_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <!-- rosdep cannot supply the Python dependencies: `make ros` installs them from requirements.txt. -->
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
@@ -18,8 +20,10 @@
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rviz2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>shape_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>tf2_ros</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <export>

@@ -32,7 +32,6 @@ setup(
             "colcon-ros",
             "hypothesis",
             "playwright",
-            "pillow",
             "shapely",
             "ruff==0.17.*",
             "mypy==2.5.*",
@@ -46,6 +45,7 @@ setup(
             "replay_node = pcn_ros.ros.main:replay",
             "segmentation_node = pcn_ros.ros.main:segmentation",
             "completion_node = pcn_ros.ros.main:completion",
+            "gripper_node = pcn_ros.ros.main:gripper",
         ]
     },
     zip_safe=False,

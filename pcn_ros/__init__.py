@@ -1,4 +1,4 @@
-"""Complete partial LiDAR objects, with no boxes or labels. Exports load on first use: torch is slow to import."""
+"""Complete partial LiDAR objects, and find suction grasps on CAD parts. Exports load on first use: torch is slow."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,13 +7,18 @@ if TYPE_CHECKING:
     from pcn_ros.errors import PcnError
     from pcn_ros.lidar.complete import Completer, Completion
     from pcn_ros.lidar.segment import Segmenter
+    from pcn_ros.suction.analyse import Analysis, SuctionAnalyzer
+    from pcn_ros.suction.grasps import Grasp
 
-__all__ = ["Completer", "Completion", "PcnError", "Segmenter"]
+__all__ = ["Analysis", "Completer", "Completion", "Grasp", "PcnError", "Segmenter", "SuctionAnalyzer"]
 _HOMES = {
+    "Analysis": "suction.analyse",
     "Completer": "lidar.complete",
     "Completion": "lidar.complete",
+    "Grasp": "suction.grasps",
     "PcnError": "errors",
     "Segmenter": "lidar.segment",
+    "SuctionAnalyzer": "suction.analyse",
 }
 
 

@@ -13,3 +13,6 @@ COLOURS = (
     (255, 70, 90),
     (215, 110, 255),
 )
+# Of a part's faces: red where a cup leaks, cyan where it seals. Then of the best grasp, and of the others.
+FACE_COLOURS = ((220, 40, 40), (0, 220, 220))
+GRASP_COLOURS = ((255, 220, 0), (245, 245, 245))

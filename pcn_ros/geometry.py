@@ -1,4 +1,4 @@
-"""Boxes, turns and ragged point sets. A box is x y z (its centre), length, width, height, yaw."""
+"""Boxes, turns, triangles and ragged point sets. A box is x y z (its centre), length, width, height, yaw."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -112,3 +112,28 @@ def group_by(ids: Array) -> tuple[Array, Array, Array]:
     ordered = ids[order]
     starts = np.flatnonzero(np.concatenate([[len(ids) > 0], ordered[1:] != ordered[:-1]]))
     return ordered[starts], order, np.diff(np.append(starts, len(ids)))
+
+
+def dot(a: Array, b: Array) -> Array:
+    return np.einsum("...i,...i->...", a, b)
+
+
+def norm(vectors: Array) -> Array:
+    return np.sqrt(dot(vectors, vectors))
+
+
+def unit_vectors(vectors: Array) -> Array:
+    """A vector of no length stays as it is."""
+    return vectors / np.maximum(norm(vectors), 1e-300)[..., None]
+
+
+def face_normals(corners: Array) -> tuple[Array, Array]:
+    """The unit normals and the areas of (F, 3, 3) triangles."""
+    cross = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    return unit_vectors(cross), norm(cross) / 2
+
+
+def plane_axes(normals: Array) -> Array:
+    """(N, 2, 3): two unit vectors across each normal, right-handed with it."""
+    first = unit_vectors(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
+    return np.stack([first, np.cross(normals, first)], axis=1)

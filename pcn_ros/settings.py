@@ -1,13 +1,24 @@
 """One typed class per job. Each gives the library's arguments, the ROS parameters and the CLI options."""
 
+import math
+import re
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from pcn_ros.errors import SettingsError
 
 SettingsT = TypeVar("SettingsT", bound="Settings")
+UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "um": 1e-6, "in": 0.0254, "ft": 0.3048}
+UNIT_NAMES = {
+    "m": "metre meter",
+    "cm": "centimetre centimeter",
+    "mm": "millimetre millimeter",
+    "um": "micron micrometre micrometer",
+    "in": "inch inches",
+    "ft": "foot feet",
+}
 
 
 class Settings(BaseModel):
@@ -29,7 +40,11 @@ class Settings(BaseModel):
             return f"unknown setting '{name}'" + (f" (did you mean '{near[0]}'?)" if near else "")
         if fault["type"] == "missing":
             return f"{name} is missing"
-        return f"{name}: {fault['msg'].lower()}, not {fault['input']!r:.60}"
+        if fault["type"] == "value_error":
+            return str(fault["ctx"]["error"])
+        field = cls.model_fields.get(name)
+        unit = re.search(r" \((m|kg|Pa|rad)\)", field.description or "") if field else None
+        return f"{name}{unit[0] if unit else ''}: {fault['msg'].lower()}, not {fault['input']!r:.60}"
 
     def of(self, kind: type["Settings"]) -> dict[str, Any]:
         """The arguments of one job, out of the settings of several."""
@@ -40,14 +55,20 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
-class CompleterSettings(Settings):
-    model: str = Field(default="default", description="A shipped model's name, or a model folder.")
+Vector = Annotated[list[float], Field(min_length=3, max_length=3)]
+
+
+class DeviceSettings(Settings):
     device: str = Field(default="auto", description="auto, cpu, cuda or cuda:N.")
+
+
+class CompleterSettings(DeviceSettings):
+    model: str = Field(default="default", description="A shipped model's name, or a model folder.")
     points: int = Field(default=2048, ge=256, le=16384, description="Points generated for each object.")
 
 
 class SensorSettings(Settings):
-    sensor_origin: Annotated[list[float], Field(min_length=3, max_length=3)] = Field(
+    sensor_origin: Vector = Field(
         default=[0.0, 0.0, 0.0], description="Where the sensor is in the cloud's frame: x y z in metres."
     )
 
@@ -97,10 +118,76 @@ class CompletionNodeSettings(PipelineSettings, SubscriberSettings):
     pass
 
 
+def _unit(value: Any) -> str:
+    name = str(value or "").strip().lower()
+    for short, longer in UNIT_NAMES.items():
+        if name in (short, *longer.split()) or name.removesuffix("s") in longer.split():
+            return short
+    if name:
+        raise ValueError(f"unit '{value}' is unknown: use one of {', '.join(UNITS)}")
+    return ""
+
+
+class PartSettings(Settings):
+    unit: Annotated[str, BeforeValidator(_unit)] = Field(
+        default="", description="The file's unit: m, cm, mm, um, in or ft. Empty: as it declares, else by its size."
+    )
+
+
+class CupSettings(Settings):
+    cup_diameter: float = Field(default=0.01, ge=0.002, le=0.1, description="The diameter of the cup's lip (m).")
+    compliance: float = Field(
+        default=0.1, ge=0.01, le=0.2, description="How far the lip can leave its plane, as a share of its diameter."
+    )
+    tool_diameter: float = Field(
+        default=0.0, ge=0, le=0.5, description="The diameter of the tool behind the cup (m). 0: the cup's."
+    )
+    tool_length: float = Field(
+        default=0.0, ge=0, le=10, description="How far back from the tip the approach must be free (m). 0: all the way."
+    )
+
+
+class GraspSettings(Settings):
+    max_grasps: int = Field(default=50, ge=1, le=1000, description="The most grasps to give.")
+    up: Vector = Field(default=[0.0, 0.0, 0.0], description="Which way is up, in the part's frame. Zeros: any way.")
+    max_tilt: float = Field(
+        default=math.pi / 4, ge=0, le=3.1416, description="With up: the furthest that the tool may lean from it (rad)."
+    )
+    mass: float = Field(default=0.0, ge=0, le=10_000, description="The part's mass (kg). 0: any grasp holds.")
+    vacuum: float = Field(default=0.0, ge=0, le=101_325, description="The pressure below the air's (Pa), as in 60000.")
+
+    @model_validator(mode="after")
+    def _complete(self) -> "GraspSettings":
+        if 0 < self.vacuum < 1000:
+            raise ValueError(f"vacuum is in pascals, and {self.vacuum:g} holds nothing: 60 kPa is 60000")
+        if self.mass and not self.vacuum:
+            raise ValueError("mass needs vacuum too, to tell what the cup holds")
+        if self.max_tilt != GraspSettings.model_fields["max_tilt"].default and not any(self.up):
+            raise ValueError("max_tilt needs up too, such as 0 0 1")
+        return self
+
+
+class MethodSettings(DeviceSettings):
+    model: str = Field(default="dgcnn_center", description="A shipped suction model's name, or a model folder.")
+    method: Literal["verified", "network", "seal"] = Field(
+        default="verified", description="verified (the network proposes, the seal model checks), network or seal."
+    )
+
+
+class SuctionSettings(GraspSettings, MethodSettings, CupSettings):
+    pass
+
+
+class GripperNodeSettings(SuctionSettings, PartSettings, NodeSettings):
+    mesh: str = Field(default="", description="A mesh file's path or package:// URI. Empty: wait for the topic mesh.")
+    frame_id: str = Field(default="part", min_length=1, description="The part's frame.")
+
+
 class DataSettings(Settings):
     streets: int = Field(
         default=1000, ge=2, le=1_000_000, description="Streets to simulate; each gives about 200 clusters."
     )
+    parts: int = Field(default=0, ge=0, le=999_999, description="Make this many CAD parts for suction, and no streets.")
     seed: int = Field(default=0, ge=0, description="The same seed gives the same data.")
     meshes: str = Field(default="", description="A folder of <class>/<name>.ply to use beside the procedural shapes.")
     workers: int = Field(default=2, ge=1, le=256, description="Processes to use. The data does not depend on it.")

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from browser_support import CHROMIUM, QUIET
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 from support import ROOT
 
 from pcn_ros import Completer
@@ -38,6 +40,18 @@ def robot(tmp_path):
     robot = Robot(tmp_path)
     yield robot
     robot.close()
+
+
+@pytest.fixture
+def page():
+    if not CHROMIUM:
+        pytest.skip("needs Chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        page = browser.new_page(viewport={"width": 900, "height": 500})
+        page.set_default_timeout(90_000)
+        yield page
+        browser.close()
 
 
 @pytest.fixture

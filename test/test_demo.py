@@ -1,61 +1,17 @@
-import io
-import os
 import re
-import shutil
-import signal
-import subprocess
-from contextlib import contextmanager
 
-import numpy as np
 import pytest
-from PIL import Image
-from playwright.sync_api import expect, sync_playwright
-from support import BIN, run_cli, wait_until
-
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--enable-unsafe-swiftshader",
-]
+from browser_support import canvas, serving
+from playwright.sync_api import expect
+from support import run_cli, wait_until
 
 
-@contextmanager
 def demo(*arguments):
-    """Yield the page's address; then press Ctrl-C, after which no process may be left."""
-    command = [BIN / "pcn_ros", "demo", "--no-browser", "--points", "512", *arguments]
-    process = subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True
-    )
-    try:
-        yield next(found[0] for line in process.stdout if (found := re.search(r"http://127\.0\.0\.1:\d+", line)))
-        os.killpg(process.pid, signal.SIGINT)
-        _, errors = process.communicate(timeout=60)
-        assert process.returncode == 0, errors
-        assert "Traceback" not in errors
-        with pytest.raises(ProcessLookupError):
-            os.killpg(process.pid, 0)
-    finally:
-        if process.poll() is None:
-            os.killpg(process.pid, signal.SIGKILL)
-
-
-@pytest.fixture
-def page():
-    if not CHROMIUM:
-        pytest.skip("needs Chromium on PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        page = browser.new_page(viewport={"width": 900, "height": 500})
-        page.set_default_timeout(90_000)
-        yield page
-        browser.close()
+    return serving("demo", "--points", 512, *arguments)
 
 
 def car_coloured_pixels(page):
-    shot = page.screenshot(clip={"x": 0, "y": 0, "width": 550, "height": 500})
-    red, _, blue = np.array(Image.open(io.BytesIO(shot)).convert("RGB"), int).transpose(2, 0, 1)
+    red, _, blue = canvas(page)
     return ((blue > 150) & (blue > red + 100)).sum()
 
 

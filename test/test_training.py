@@ -11,7 +11,7 @@ from pcn_ros.simulate.vehicles import vehicle
 from pcn_ros.training.dataset import load_split
 from pcn_ros.training.losses import nearest_distances
 from pcn_ros.training.mesh_folder import read_shapes
-from pcn_ros.training.recipe import Recipe
+from pcn_ros.training.recipe import Recipe, load_recipe
 from pcn_ros.training.run import train
 
 SMALL = {
@@ -93,7 +93,7 @@ def test_losses_fall_and_a_resumed_run_ends_with_the_same_weights(data, tmp_path
 def test_a_misspelt_key_and_a_wrong_folder_are_refused_before_any_work(tmp_path):
     (tmp_path / "bad.yaml").write_text("pose: {stepz: 3}")
     with pytest.raises(PcnError, match=r"bad\.yaml.*pose\.stepz"):
-        Recipe.load(str(tmp_path / "bad.yaml"))
+        load_recipe(str(tmp_path / "bad.yaml"))
     with pytest.raises(PcnError, match="not a data set"):
         train(Recipe(), tmp_path, tmp_path / "run", "cpu", False, print)
     assert not (tmp_path / "run").exists()
@@ -102,7 +102,7 @@ def test_a_misspelt_key_and_a_wrong_folder_are_refused_before_any_work(tmp_path)
 def test_the_shipped_model_came_from_the_shipped_recipe():
     run = yaml.safe_load((ROOT / "models/default/run.yaml").read_text())
     config = yaml.safe_load((ROOT / "models/default/config.yaml").read_text())
-    assert Recipe(**run["recipe"]) == Recipe.load("default")
+    assert Recipe(**run["recipe"]) == load_recipe("default")
     assert run["recipe"]["model"].items() <= config.items()
 
 

@@ -5,17 +5,25 @@ import sys
 
 import typer
 
-from pcn_ros.cli import complete, convert, data, demo, train
+from pcn_ros.cli import annotate, complete, convert, data, demo, suction, train
 from pcn_ros.errors import PcnError
 
 app = typer.Typer(
-    help="Complete partial LiDAR objects, with no boxes or labels.",
+    help="Complete partial LiDAR objects, and find suction grasps on CAD parts.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, complete.complete, convert.convert, data.data, train.train):
+for command in (
+    demo.demo,
+    complete.complete,
+    convert.convert,
+    suction.suction,
+    annotate.annotate,
+    data.data,
+    train.train,
+):
     app.command()(command)
 
 

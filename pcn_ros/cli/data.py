@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,10 +14,17 @@ def data(
     settings: DataSettings,
     output: Annotated[Path, typer.Option("--output", "-o", help="The new data set's folder.")],
 ) -> None:
-    """Write a seeded data set of labelled clusters from simulated streets."""
-    from pcn_ros.training.generate import generate
-
+    """Write a seeded data set: labelled clusters from simulated streets, or labelled CAD parts."""
     with progress_bar() as bar:
-        task = bar.add_task("Simulating streets", total=settings.streets)
-        clusters = generate(settings, output, remark, lambda streets: bar.advance(task, streets))
-    print(f"{output}: {clusters} clusters from {settings.streets} simulated streets")
+        task = bar.add_task("Simulating", total=settings.parts or settings.streets)
+        advance = partial(bar.advance, task)
+        if settings.parts:
+            from pcn_ros.training.part_data import generate_parts
+
+            generate_parts(settings, output, advance)
+            made = f"{settings.parts} procedural parts, labelled by the seal model"
+        else:
+            from pcn_ros.training.generate import generate
+
+            made = f"{generate(settings, output, remark, advance)} clusters from {settings.streets} simulated streets"
+    print(f"{output}: {made}")

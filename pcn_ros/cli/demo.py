@@ -2,8 +2,6 @@ import json
 import os
 import subprocess
 import sys
-import threading
-import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
@@ -13,6 +11,7 @@ import typer
 
 from pcn_ros.cli.console import remark
 from pcn_ros.cli.options import with_settings
+from pcn_ros.cli.pages import Browser, Port, open_browser
 from pcn_ros.errors import PcnError
 from pcn_ros.settings import BagSettings, CompleterSettings
 
@@ -29,8 +28,8 @@ def demo(
     source: Annotated[
         str, typer.Argument(help="A KITTI folder, a bag or a cloud file. demo: a simulated street.")
     ] = "demo",
-    port: Annotated[int, typer.Option(min=1, max=65535, help="The page's port, or the next free one.")] = 8080,
-    browser: Annotated[bool, typer.Option(help="Open the page, where there is a screen.")] = True,
+    port: Port = 8080,
+    browser: Browser = True,
 ) -> None:
     """Run the three nodes and watch their topics in a browser. All of it stays on this machine."""
     from pcn_ros.ros import dds
@@ -53,8 +52,8 @@ def demo(
         view = StreetView(title, port)
         watcher = Watcher(view)
         print(f"{title}\nWatch at {view.url} (ROS_DOMAIN_ID={os.environ['ROS_DOMAIN_ID']}). Ctrl-C stops.", flush=True)
-        if browser and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-            threading.Thread(target=webbrowser.open, args=(view.url,), daemon=True).start()
+        if browser:
+            open_browser(view.url)
         try:
             while not stop.is_set():
                 watcher.spin_once()

@@ -10,16 +10,18 @@ LOG_EVERY = 500
 
 
 def train(
-    recipe: Annotated[str, typer.Argument(help="A shipped recipe's name, such as default, or a YAML file.")],
-    data: Annotated[Path, typer.Option(help="A folder that `pcn_ros data` wrote.")],
+    recipe: Annotated[
+        str, typer.Argument(help="A shipped recipe's name, such as default or finetune, or a YAML file.")
+    ],
+    data: Annotated[Path, typer.Option(help="A folder that `pcn_ros data` or `pcn_ros annotate` wrote.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder, which ends as a model folder.")],
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
     resume: Annotated[bool, typer.Option("--resume", help="Go on with a run that was cut short.")] = False,
 ) -> None:
-    """Train a completion model."""
-    from pcn_ros.training.recipe import Recipe
+    """Train a completion or a suction model, or fine-tune one on your own labels."""
+    from pcn_ros.training.recipe import load_recipe
 
-    chosen = Recipe.load(recipe)
+    chosen = load_recipe(recipe)
     try:
         from pcn_ros.training import run
     except ModuleNotFoundError as error:
@@ -28,12 +30,11 @@ def train(
     with progress_bar() as bar:
         task = bar.add_task("Loading", total=None)
 
-        def show(part: str, step: int, steps: int, loss: float) -> None:
-            bar.update(task, description=f"{part}: loss {loss:.3f}", completed=step, total=steps)
+        def show(part: str, step: int, steps: int, loss: float | None) -> None:
+            state = "reading" if loss is None else f"loss {loss:.3f}"
+            bar.update(task, description=f"{part}: {state}", completed=step, total=steps)
             if bar.disable and step % LOG_EVERY == 0:
-                remark(f"{part}: step {step} of {steps}, loss {loss:.3f}")
+                remark(f"{part}: step {step} of {steps}, {state}")
 
-        figures = run.train(chosen, data, output, device, resume, show)
-    print(
-        f"{output}: on held-out simulated streets, " + ", ".join(f"{name} {value}" for name, value in figures.items())
-    )
+        judged_on, figures = run.train(chosen, data, output, device, resume, show)
+    print(f"{output}: on {judged_on}, " + ", ".join(f"{name} {value}" for name, value in figures.items()))

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from pcn_ros.classes import CLASSES, DECLINED
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, is_measured
-from pcn_ros.nn.model import CompletionModel, choose_device
+from pcn_ros.nn.device import choose_device
+from pcn_ros.nn.model import CompletionModel
 from pcn_ros.nn.view import MAX_SPAN, Views, view
 from pcn_ros.settings import CompleterSettings
 

@@ -57,6 +57,9 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
     def disconnect(self) -> None:
         """Drop the subscriptions."""
 
+    def changing(self, settings: SettingsT, names: set[str]) -> None:
+        """These parameters have been accepted, and the old worker is about to be stopped."""
+
     def warn_once(self, text: str) -> None:
         """Once for each cause: texts that differ only in their numbers are one."""
         cause = re.sub(r"\d+", "", text)
@@ -85,7 +88,7 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
         return not self.failed
 
     def on_configure(self, state: Any) -> Any:
-        return self._transition("configure", lambda: self._rebuild(parameters.read(self, self.kind, [])))
+        return self._transition("configure", lambda: self._rebuild(parameters.read(self, self.kind, []), set()))
 
     def on_activate(self, state: Any) -> Any:
         return self._transition("activate", self._start)
@@ -107,9 +110,11 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
             return TransitionCallbackReturn.FAILURE
         return TransitionCallbackReturn.SUCCESS
 
-    def _rebuild(self, settings: SettingsT) -> None:
+    def _rebuild(self, settings: SettingsT, names: set[str]) -> None:
         """The old worker serves on until the new one is built, and stays if it cannot be."""
         worker, active = self.build(settings), self._thread is not None
+        self.halt.set()
+        self.changing(settings, names)
         self._join()
         self.settings, self.worker = settings, worker
         self._said.clear()
@@ -121,7 +126,7 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
         try:
             settings = parameters.read(self, self.kind, ours)
             if ours and hasattr(self, "worker"):
-                self._rebuild(settings)
+                self._rebuild(settings, {each.name for each in ours})
         except Exception as error:
             return SetParametersResult(successful=False, reason=describe(error))
         return SetParametersResult(successful=True)
@@ -134,8 +139,9 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
         self._launch()
 
     def _stop(self) -> None:
-        self._join()
+        self.halt.set()
         self.disconnect()
+        self._join()
 
     def _launch(self) -> None:
         self.halt.clear()

@@ -61,5 +61,9 @@ def completion() -> int:
     return run("completion")
 
 
+def gripper() -> int:
+    return run("gripper")
+
+
 if __name__ == "__main__":
     sys.exit(run(sys.argv.pop(1)))

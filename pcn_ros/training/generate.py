@@ -1,7 +1,5 @@
 """Make a data set: scan simulated streets, cut the scans as segmenters do, and label each cluster."""
 
-import multiprocessing
-import signal
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -20,6 +18,7 @@ from pcn_ros.simulate.shapes import Shape
 from pcn_ros.simulate.street import DRIVE, Street, procedural_shapes
 from pcn_ros.training.dataset import NO_SURFACE, SURFACE_POINTS, Examples, write_index
 from pcn_ros.training.mesh_folder import read_shapes
+from pcn_ros.training.workers import workers
 
 STREETS_PER_SHARD, SCANS_PER_STREET, SHAPES_PER_STREET = 50, 2, 3
 MIN_POINTS, MAX_POINTS, MAX_SPAN = 10, 2048, 25.0
@@ -40,9 +39,8 @@ def generate(
     with writing(folder) as scratch:
         scratch.mkdir()
         work = partial(_write_shard, scratch, settings.seed, list(meshes.values()))
-        context = multiprocessing.get_context("spawn")
-        with context.Pool(settings.workers, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-            for streets, clusters in pool.imap_unordered(work, jobs):
+        with workers(settings.workers) as pool:
+            for streets, clusters in pool.map(work, jobs):
                 total += clusters
                 advance(streets)
         write_index(scratch, shards, {"streets": settings.streets, "seed": settings.seed, "meshes": list(meshes)})

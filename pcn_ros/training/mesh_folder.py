@@ -57,7 +57,8 @@ def _read_shape(path: Path) -> Shape:
     label = LABELS.get(path.parent.name.lower())
     if label is None:
         raise InputError(f"{path}: '{path.parent.name}' is none of {', '.join(LABELS)}")
-    shape = Shape.from_mesh(label, *read_mesh(path))
+    vertices, faces, metres = read_mesh(path)
+    shape = Shape.from_mesh(label, vertices * (metres or 1), faces)
     length, width, height = shape.size
     (shortest, longest), (lowest, highest) = LIMITS[label]
     sideways = label != "pedestrian" and width > length

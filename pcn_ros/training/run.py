@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,43 +12,42 @@ from torch.utils.tensorboard import SummaryWriter
 
 from pcn_ros.errors import ModelError, OutputError
 from pcn_ros.io.files import read_mapping, reading, write_mapping, writing
-from pcn_ros.nn.model import CONFIG, CompletionModel, choose_device
-from pcn_ros.training.batches import Batch, Batches
-from pcn_ros.training.dataset import INDEX, load_split
-from pcn_ros.training.recipe import Recipe
-from pcn_ros.training.tasks import PoseTask, ShapeTask, Task
-from pcn_ros.training.validate import calibrate
+from pcn_ros.nn.device import choose_device
+from pcn_ros.nn.folder import CONFIG
+from pcn_ros.training.completion import CompletionJob
+from pcn_ros.training.recipe import AnyRecipe, Recipe
+from pcn_ros.training.suction import SuctionJob
+from pcn_ros.training.tasks import Progress, Task
 
 CHECKPOINT_FORMAT = 1
 RUN, CHECKPOINT, FIGURES = "run.yaml", "checkpoint.pt", "validation.yaml"
-Progress = Callable[[str, int, int, float], None]
 
 
-def train(recipe: Recipe, data: Path, folder: Path, device: str, resume: bool, progress: Progress) -> dict[str, float]:
-    """Train pose, then shape, and return the figures on held-out data. `progress` gets stage, step, steps, loss."""
+def train(
+    recipe: AnyRecipe, data: Path, folder: Path, device: str, resume: bool, progress: Progress
+) -> tuple[str, dict[str, float]]:
+    """Train each stage in turn. Return what the model was then judged on, and its figures."""
     chosen = choose_device(device)
     if any(folder.glob("*")) and (not resume or (folder / CONFIG).exists()):
         raise OutputError(f"{folder} exists: choose another name, or add --resume if its run was cut short")
-    examples, held_out = load_split(data)
-    _open_run(folder, {"recipe": recipe.model_dump(), "data": read_mapping(data / INDEX)})
     torch.manual_seed(recipe.seed)
-    model = CompletionModel(recipe.model)
-    saved = _read_checkpoint(folder / CHECKPOINT, model)
+    job = CompletionJob(recipe, data) if isinstance(recipe, Recipe) else SuctionJob(recipe, data, progress)
+    _open_run(folder, {"recipe": recipe.model_dump(), "data": job.data})
+    saved = _read_checkpoint(folder / CHECKPOINT, job.model)
 
-    stages = [("pose", PoseTask, recipe.pose, recipe.clutter_weight), ("shape", ShapeTask, recipe.shape, 0.0)]
     with SummaryWriter(str(folder / "curves")) as curves:
-        for part, kind, stage, clutter_weight in stages[1:] if saved.get("part") == "shape" else stages:
+        for part in job.stages[job.stages.index(saved["part"]) if saved else 0 :]:
             resumed = saved if saved.get("part") == part else {}
-            batches = Batches(examples, recipe.model, stage.batch, clutter_weight, recipe.seed)
-            steps = range(resumed.get("step", 0), stage.steps)
+            task, batches = job.stage(part)
+            steps = range(resumed.get("step", 0), task.stage.steps)
             keeper = _Keeper(folder / CHECKPOINT, recipe.checkpoint_every, resumed, curves, progress)
             if steps:
-                _fit(kind(model, part, stage), ((i, batches[i]) for i in steps), keeper, recipe, chosen)
+                _fit(task, ((i, batches[i]) for i in steps), keeper, recipe, chosen)
 
-    figures = calibrate(model, held_out)
+    figures = job.finish()
     write_mapping(folder / FIGURES, figures)
-    model.save(folder)
-    return figures
+    job.model.save(folder)
+    return job.judged_on, figures
 
 
 def _open_run(folder: Path, run: dict[str, Any]) -> None:
@@ -60,7 +59,7 @@ def _open_run(folder: Path, run: dict[str, Any]) -> None:
         raise OutputError(f"{folder} was started with another recipe or data set: see its {RUN}")
 
 
-def _read_checkpoint(path: Path, model: CompletionModel) -> dict[str, Any]:
+def _read_checkpoint(path: Path, model: torch.nn.Module) -> dict[str, Any]:
     if not path.exists():
         return {}
     with reading(path, "checkpoint", ModelError):
@@ -96,7 +95,7 @@ class _Keeper(Callback):
 
 
 def _fit(
-    task: Task, batches: Iterator[tuple[int, Batch]], keeper: _Keeper, recipe: Recipe, device: torch.device
+    task: Task, batches: Iterator[tuple[int, Any]], keeper: _Keeper, recipe: AnyRecipe, device: torch.device
 ) -> None:
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
     with warnings.catch_warnings():

@@ -1,36 +1,31 @@
-"""The two stages of training a completion model, on one loop."""
+"""One stage of training, for any network."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor, nn
 
-from pcn_ros.classes import DECLINED
 from pcn_ros.errors import PcnError
-from pcn_ros.nn.model import CompletionModel
-from pcn_ros.training.batches import Batch
-from pcn_ros.training.losses import pose_losses, shape_losses, surface_in_box
 from pcn_ros.training.recipe import Stage
 
-TRAINED_POINTS = 2048
+# It hears the stage, the step, the number of steps and the loss, if there is one.
+Progress = Callable[[str, int, int, float | None], None]
 
 
 class Task(LightningModule):
     """Muon for the hidden matrices and AdamW for the rest, with a short warm-up and a linear fall to zero."""
 
-    def __init__(self, model: CompletionModel, part: str, stage: Stage) -> None:
+    def __init__(self, model: nn.Module, network: nn.Module, part: str, stage: Stage) -> None:
+        """`network` is the part of the model that learns."""
         super().__init__()
-        self.model, self.part, self.stage = model, part, stage
+        self.model, self.network, self.part, self.stage = model, network, part, stage
         self.automatic_optimization = False
         model.eval().requires_grad_(False)
-        self.network.train().requires_grad_(True)
+        network.train().requires_grad_(True)
 
-    @property
-    def network(self) -> nn.Module:
-        return self.model.get_submodule(self.part)
-
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
+    def losses(self, batch: Any) -> dict[str, Tensor]:
         raise NotImplementedError
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
@@ -48,7 +43,7 @@ class Task(LightningModule):
         step, examples = batch
         return step, examples.to(device)
 
-    def training_step(self, batch: tuple[int, Batch]) -> None:
+    def training_step(self, batch: tuple[int, Any]) -> None:
         step, examples = batch
         torch.manual_seed(examples.seed)
         losses = self.losses(examples)
@@ -64,20 +59,3 @@ class Task(LightningModule):
                 optimizer.param_groups[0]["lr"] = rate
                 optimizer.step()
         self.latest = {"loss": total.item(), **{name: value.item() for name, value in losses.items()}}
-
-
-class PoseTask(Task):
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
-        return pose_losses(self.model.pose(batch.views, batch.class_ids != DECLINED), batch.class_ids, batch.boxes)
-
-
-class ShapeTask(Task):
-    """Learns from the trained pose network's boxes, since those are what it will be given."""
-
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
-        assert batch.surfaces is not None
-        with torch.no_grad():
-            boxes = self.model.pose(batch.views, batch.class_ids != DECLINED).boxes(batch.class_ids)
-            truth = surface_in_box(batch.surfaces.float(), batch.boxes, boxes)
-        points = self.model.shape(batch.views, batch.class_ids, boxes, TRAINED_POINTS)
-        return shape_losses(points[..., : TRAINED_POINTS // 2].mT, truth, boxes[:, 3:6])

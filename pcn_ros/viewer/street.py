@@ -1,8 +1,6 @@
 """A live view of a scan and the objects completed in it."""
 
-import contextlib
 import html
-import io
 import time
 from collections import deque
 from collections.abc import Callable
@@ -13,9 +11,9 @@ import viser
 
 from pcn_ros.classes import CLASSES, COLOURS
 from pcn_ros.geometry import Array, is_measured
+from pcn_ros.viewer.page import Page, paragraph
 
-HOST = "127.0.0.1"
-BACKGROUND, SCAN_GREY = (24, 26, 30), (135, 135, 135)
+SCAN_GREY = (135, 135, 135)
 MAX_SCAN_POINTS = 130_000
 PALETTE = np.array(COLOURS, np.float32)
 
@@ -29,21 +27,16 @@ class Frame:
     labels: list[tuple[str, tuple[float, float, float]]]  # each object's text and its place
 
 
-class StreetView:
+class StreetView(Page):
     def __init__(self, title: str, port: int) -> None:
-        with contextlib.redirect_stdout(io.StringIO()):
-            self._server = viser.ViserServer(host=HOST, port=port, label="pcn_ros", verbose=False)
-        self.url = f"http://{HOST}:{self._server.get_port()}"
+        super().__init__(port)
         scene, gui, camera = self._server.scene, self._server.gui, self._server.initial_camera
-        gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
-        scene.set_up_direction("+z")
-        scene.set_background_image(np.full((1, 1, 3), BACKGROUND, np.uint8), format="png")
         camera.position, camera.look_at, camera.fov = (-15.0, -13.0, 11.0), (7.0, 0.0, -1.7), 0.65
 
-        gui.add_html(_paragraph(html.escape(title)))
-        self._status = gui.add_html(_paragraph("Waiting for the nodes"))
+        gui.add_html(paragraph(html.escape(title)))
+        self._status = gui.add_html(paragraph("Waiting for the nodes"))
         legend = [f'<span style="color:rgb{rgb}">{name}</span>' for name, rgb in zip(CLASSES, COLOURS, strict=True)]
-        gui.add_html(_paragraph(" ".join(legend[1:])))
+        gui.add_html(paragraph(" ".join(legend[1:])))
         self._paused = gui.add_checkbox("Pause", False)
         self._layers = {name: scene.add_frame(f"/{name}", show_axes=False) for name in ("Scan", "Generated", "Boxes")}
         for name in self._layers:
@@ -64,11 +57,7 @@ class StreetView:
         with self._server.atomic():
             self._draw(frame)
             self._label(frame.labels)
-            self._status.content = _paragraph(f"Scan {self._count}: {len(frame.labels)} objects, {rate:.1f} Hz")
-
-    def close(self) -> None:
-        with contextlib.redirect_stdout(io.StringIO()):
-            self._server.stop()
+            self._status.content = paragraph(f"Scan {self._count}: {len(frame.labels)} objects, {rate:.1f} Hz")
 
     def _draw(self, frame: Frame) -> None:
         scene, objects = self._server.scene, len(frame.edges)
@@ -98,7 +87,3 @@ class StreetView:
 
     def _toggle(self, event: viser.GuiEvent[viser.GuiCheckboxHandle]) -> None:
         self._layers[event.target.label].visible = event.target.value
-
-
-def _paragraph(markup: str) -> str:
-    return f'<p style="margin:0 0.8em 0.6em;font-size:0.85em;overflow-wrap:anywhere">{markup}</p>'

@@ -1,0 +1,14 @@
+# Teach a shipped suction model the labels that `pcn_ros annotate` wrote:
+#   pcn_ros train finetune --data labels -o runs/mine
+task: suction
+start_from: dgcnn_center
+model:
+  # It may learn rules such as "never the top". Set false if your parts' frames are arbitrary.
+  oriented: true
+  # The seal model cannot veto a place that only your rule forbids, so proposals are less generous.
+  proposal: 0.3
+faces:
+  steps: 600
+  batch: 16
+  learning_rate: 0.002
+  weight_decay: 0

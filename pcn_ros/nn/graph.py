@@ -1,0 +1,67 @@
+"""Nearest-neighbour graphs on batches of point sets, and convolution over them."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+@torch.no_grad()
+def nearest(queries: Tensor, points: Tensor, count: int) -> Tensor:
+    """For (B, M, C) queries, the `count` nearest of (B, N, C) points: (B, M, count) rows of the flattened points."""
+    batch, size, _ = points.shape
+    with torch.autocast(points.device.type, enabled=False):
+        queries, points = queries.float(), points.float()
+        # |q - p|^2 as one product.
+        left = torch.cat([queries, queries.square().sum(-1, keepdim=True), torch.ones_like(queries[..., :1])], -1)
+        right = torch.cat([-2 * points, torch.ones_like(points[..., :1]), points.square().sum(-1, keepdim=True)], -1)
+        if points.is_cpu:
+            found = torch.from_numpy(_smallest(left, right, count))
+        else:
+            found = (left @ right.mT).topk(count, largest=False, sorted=False).indices
+    return found + size * torch.arange(batch, device=points.device)[:, None, None]
+
+
+def _smallest(left: Tensor, right: Tensor, count: int) -> np.ndarray:
+    """With each column's number in its distance's low bits, NumPy's vectorised partition is far faster than topk."""
+    size = right.shape[1]
+    low_bits, columns = (1 << (size - 1).bit_length()) - 1, np.arange(size, dtype=np.int32)
+    found, step = np.empty((*left.shape[:2], count), np.int64), max(2**18 // (size * left.shape[1]), 1)
+    for start in range(0, len(left), step):
+        keys = (left[start : start + step] @ right[start : start + step].mT).numpy().view(np.int32)
+        keys &= ~low_bits
+        keys |= columns
+        keys.partition(count - 1)
+        np.bitwise_and(keys[..., :count], low_bits, out=found[start : start + step])
+    return found
+
+
+def gather(features: Tensor, graph: Tensor) -> Tensor:
+    """(B, N, K, C): the features of each point's neighbours."""
+    return features.flatten(0, 1).index_select(0, graph.flatten()).unflatten(0, graph.shape)
+
+
+def neighbour_max(features: Tensor, graph: Tensor) -> Tensor:
+    """`gather(...).amax(2)`, without holding every edge."""
+    table, rows = features.flatten(0, 1), graph.flatten(0, 1)
+    if table.requires_grad:
+        return functional.embedding_bag(rows, table.float(), mode="max").view_as(features)
+    first, *others = rows.T.contiguous()
+    largest, one = table.index_select(0, first), torch.empty_like(table)
+    for column in others:
+        torch.maximum(largest, torch.index_select(table, 0, column, out=one), out=largest)
+    return largest.view_as(features)
+
+
+class EdgeConv(nn.Module):
+    """max over neighbours j of ReLU(A x_i + B (x_j - x_i)). The layer is linear, so it is applied to points only."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.own, self.offset = nn.Linear(inputs, outputs), nn.Linear(inputs, outputs, bias=False)
+
+    def forward(self, features: Tensor, graph: Tensor) -> Tensor:
+        with torch.autocast(features.device.type, enabled=False):
+            features = features.float()
+            projected = self.offset(features)
+            return (neighbour_max(projected, graph) - projected + self.own(features)).relu_()

@@ -1,0 +1,65 @@
+"""A part's analysis as messages."""
+
+import numpy as np
+from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
+from scipy.spatial.transform import Rotation
+from shape_msgs.msg import Mesh, MeshTriangle
+from std_msgs.msg import ColorRGBA, Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from pcn_ros.classes import FACE_COLOURS, GRASP_COLOURS
+from pcn_ros.geometry import Array, face_normals, norm, plane_axes
+from pcn_ros.suction.analyse import Analysis
+from pcn_ros.suction.grasps import Grasp
+from pcn_ros.suction.work import pieces
+
+
+def _points(points: Array) -> list[Point]:
+    return [Point(x=x, y=y, z=z) for piece in pieces(len(points), 50_000) for x, y, z in points[piece].tolist()]
+
+
+def _colour(rgb: tuple[int, int, int]) -> ColorRGBA:
+    return ColorRGBA(r=rgb[0] / 255, g=rgb[1] / 255, b=rgb[2] / 255, a=1.0)
+
+
+def tip_pose(grasp: Grasp) -> Pose:
+    """+Z points into the part."""
+    axes = np.vstack([plane_axes(grasp.approach[None])[0], grasp.approach])
+    x, y, z, w = Rotation.from_matrix(axes.T).as_quat().tolist()
+    return Pose(position=_points(grasp.position[None])[0], orientation=Quaternion(x=x, y=y, z=z, w=w))
+
+
+def mesh_message(vertices: Array, faces: Array) -> Mesh:
+    corners = faces.astype(np.uint32)
+    triangles = [MeshTriangle(vertex_indices=row) for piece in pieces(len(faces), 50_000) for row in corners[piece]]
+    return Mesh(vertices=_points(vertices), triangles=triangles)
+
+
+def mesh_arrays(mesh: Mesh) -> tuple[Array, Array]:
+    vertices = np.array([(point.x, point.y, point.z) for point in mesh.vertices], float).reshape(-1, 3)
+    return vertices, np.array([each.vertex_indices for each in mesh.triangles], np.int64).reshape(-1, 3)
+
+
+def no_markers(header: Header) -> MarkerArray:
+    return MarkerArray(markers=[Marker(header=header, action=Marker.DELETEALL)])
+
+
+def part_markers(part: Analysis, header: Header) -> MarkerArray:
+    """They replace all earlier ones."""
+    markers = no_markers(header).markers
+    # RViz works in float32, and shades a face that then has no area black.
+    drawn = face_normals(part.vertices.astype(np.float32)[part.faces].astype(float))[1] > 0
+    points, whole = np.array(_points(part.vertices), object), Vector3(x=1.0, y=1.0, z=1.0)
+    for kind, (name, rgb) in enumerate(zip(("bad", "good"), FACE_COLOURS, strict=True)):
+        if corners := points[part.faces[drawn & (part.good == kind)].ravel()].tolist():
+            markers.append(
+                Marker(
+                    header=header, ns=name, type=Marker.TRIANGLE_LIST, points=corners, scale=whole, color=_colour(rgb)
+                )
+            )
+    length = 0.12 * float(norm(np.ptp(part.vertices, axis=0)))
+    for rank, grasp in enumerate(part.grasps):
+        ends = _points(np.stack([grasp.position - length * grasp.approach, grasp.position]))
+        look = {"scale": Vector3(x=length / 25, y=length / 7, z=length / 4), "color": _colour(GRASP_COLOURS[rank > 0])}
+        markers.append(Marker(header=header, ns="grasps", id=rank, type=Marker.ARROW, points=ends, **look))
+    return MarkerArray(markers=markers)

@@ -1,0 +1,120 @@
+"""A part in; its good faces and ranked grasps out."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pcn_ros.errors import InputError
+from pcn_ros.geometry import Array, face_normals
+from pcn_ros.io.parts import Part, UnitSource, part_of, read_part
+from pcn_ros.settings import SuctionSettings
+from pcn_ros.suction.grasps import Grasp, GraspPlanner
+from pcn_ros.suction.islands import find_islands
+from pcn_ros.suction.lattice import blend, lattice
+from pcn_ros.suction.remesh import changes, label
+from pcn_ros.suction.seal import Seal
+from pcn_ros.suction.spots import GOOD, Field, Spots
+from pcn_ros.suction.surface import Surface
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Lengths are in metres, in the part's own frame."""
+
+    vertices: Array  # of the refined mesh
+    faces: Array
+    good: Array  # for each face
+    score: Array  # for each face, 0 to 1: good is over 0.5
+    grasps: list[Grasp]  # best first
+    cause: str  # why there is no grasp; empty if there is one
+    centre_of_mass: Array
+    solid: tuple[Array, Array]  # vertices and faces before refinement, welded and facing outwards
+    unit: str
+    unit_source: UnitSource
+    sha256: str
+
+    @property
+    def areas(self) -> Array:
+        return face_normals(self.vertices[self.faces])[1]
+
+    @property
+    def good_share(self) -> float:
+        return float(np.average(self.good, weights=self.areas))
+
+
+class SuctionAnalyzer:
+    """Finds where a cup seals. The arguments are the fields of `SuctionSettings`; None takes the default."""
+
+    def __init__(
+        self, cup_diameter: float | None = None, model: Any = None, method: str | None = None, **more: Any
+    ) -> None:
+        given = {"cup_diameter": cup_diameter, "model": model and os.fspath(model), "method": method, **more}
+        self.settings = SuctionSettings.checked(**{name: value for name, value in given.items() if value is not None})
+        self._network = None
+        if self.settings.method != "seal":
+            from pcn_ros.suction.network import Network
+
+            self._network = Network(self.settings.model, self.settings.device)
+
+    @property
+    def description(self) -> str:
+        """What computes the labels."""
+        network, seal = f"the network {Path(self.settings.model).name}", "the seal model"
+        return {"seal": seal, "network": network, "verified": f"{network}, checked by {seal}"}[self.settings.method]
+
+    def analyze(self, path: str | os.PathLike[str], unit: str | None = None) -> Analysis:
+        return self.analyze_part(read_part(Path(path).expanduser(), unit or ""))
+
+    def analyze_mesh(self, vertices: Any, faces: Any, unit: str | None = None) -> Analysis:
+        """The same for arrays, which are in metres unless `unit` is given."""
+        return self.analyze_part(part_of(vertices, faces, unit or ""))
+
+    def analyze_part(self, part: Part) -> Analysis:
+        try:
+            return self._analyze(part)
+        except InputError as error:
+            raise InputError(f"{part.name} (unit {part.unit}, {part.unit_source}): {error}") from None
+
+    def _analyze(self, part: Part) -> Analysis:
+        surface = Surface.of(part.vertices, part.faces, self.settings.cup_diameter / 2)
+        seal, samples = Seal(surface, self.settings), lattice(surface)
+        scores, field = self._judge(seal, samples)
+        islands = find_islands(seal, field, samples, scores)
+        mesh, corners, corner_scores = label(surface, field, changes(samples, scores), islands)
+        score = corner_scores[mesh.faces].mean(axis=1)
+
+        planner = GraspPlanner(seal, self.settings, corners[corner_scores == GOOD])
+        good_area = face_normals(mesh.vertices[mesh.faces[score > GOOD]])[1].sum()
+        grasps, cause = planner.plan(samples[scores > GOOD] + islands, field, good_area)
+        return Analysis(
+            vertices=surface.in_metres(mesh.vertices),
+            faces=mesh.faces,
+            good=score > GOOD,
+            score=score,
+            grasps=grasps,
+            cause=cause,
+            centre_of_mass=surface.in_metres(surface.centre_of_mass),
+            solid=(surface.in_metres(surface.vertices), surface.faces),
+            unit=part.unit,
+            unit_source=part.unit_source,
+            sha256=part.sha256,
+        )
+
+    def _judge(self, seal: Seal, samples: Spots) -> tuple[Array, Field]:
+        """The samples' scores, and the way to score any other spot."""
+        if self._network is None:
+            return seal.score(samples), seal.score
+        scores = self._network.score(seal, samples, generous=self.settings.method == "verified")
+        proposed = blend(samples, scores)
+        if self.settings.method == "network":
+            return scores, proposed
+
+        def checked(spots: Spots, proposals: Array) -> Array:
+            rows = np.flatnonzero(proposals > GOOD / 2)
+            proposals[rows] = np.minimum(proposals[rows], seal.score(spots[rows]))
+            return proposals
+
+        return checked(samples, scores.copy()), lambda spots: checked(spots, proposed(spots))

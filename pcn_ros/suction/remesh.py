@@ -1,0 +1,146 @@
+"""Refinement where the label changes, and a cut along the line on which it does. No crack is ever opened."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcn_ros.errors import InputError
+from pcn_ros.geometry import Array, dot, norm
+from pcn_ros.rays import RayCaster
+from pcn_ros.suction.lattice import SPACING
+from pcn_ros.suction.spots import GOOD, Field, SpotIndex, Spots
+from pcn_ros.suction.surface import Surface, edge_keys, side_lengths
+from pcn_ros.suction.work import check_stop
+
+FINEST = 0.5  # the longest edge that a change of label may cross
+MAX_REFINED = 12_000_000
+# Chasing a change that the samples missed can go round in circles among faces of no width.
+MAX_ROUNDS = 16
+SIDE_WEIGHT = 0.45
+
+
+@dataclass
+class Refined:
+    vertices: Array
+    faces: Array
+    parents: Array  # the face of the surface that each is a piece of
+
+    def split(self, keys: Array, shares: Array | float = 0.5) -> Array:
+        """Split the edges with these sorted keys, a share of the way along. Return the old row of each face."""
+        check_stop()
+        first, second, count = keys >> 32, keys & 0xFFFFFFFF, len(self.vertices)
+        touched = np.zeros(count, bool)
+        touched[first] = True
+        rows = np.flatnonzero(touched[self.faces].any(axis=1))
+        start = self.vertices[first]
+        middles = start + np.reshape(shares, (-1, 1)) * (self.vertices[second] - start)
+        self.vertices = np.concatenate([self.vertices, middles])
+
+        faces = self.faces[rows]
+        found = np.searchsorted(keys, own := edge_keys(faces))
+        cuts = np.where(np.append(keys, -1)[found] == own, count + found, -1)
+        whole = np.ones(len(self.faces), bool)
+        whole[rows] = False
+        done_faces, done_rows = [self.faces[whole]], [np.flatnonzero(whole)]
+        while len(rows):
+            uncut = cuts.max(axis=1) < 0
+            done_faces.append(faces[uncut])
+            done_rows.append(rows[uncut])
+            faces, cuts = _bisect(self.vertices, faces[~uncut], cuts[~uncut])
+            rows = np.tile(rows[~uncut], 2)
+        rows = np.concatenate(done_rows)
+        self.faces, self.parents = np.concatenate(done_faces), self.parents[rows]
+        if len(rows) > MAX_REFINED:
+            raise InputError(f"it refines to over {MAX_REFINED:,} faces: export it with fewer slivers")
+        return rows
+
+    def halve(self, rows: Array, lengths: Array) -> Array:
+        """Split the longest side of these faces, and both long sides of a sliver."""
+        long = lengths > 0.9 * lengths.max(axis=1, keepdims=True)
+        return self.split(np.unique(edge_keys(self.faces[rows])[long]))
+
+    def insert(self, points: Array) -> None:
+        """Make vertices of points on the surface, at most one in each face."""
+        points, rows = RayCaster(self.vertices, self.faces).nearest(points)
+        rows, first = np.unique(rows, return_index=True)
+        (a, b, c), new = self.faces[rows].T, len(self.vertices) + np.arange(len(rows))
+        # Nudged off any edge, where it would make a face of no area.
+        inside = 0.98 * points[first] + 0.02 * self.vertices[self.faces[rows]].mean(axis=1)
+        self.vertices = np.concatenate([self.vertices, inside])
+        self.faces[rows, 2] = new
+        self.faces = np.concatenate([self.faces, np.column_stack([b, c, new]), np.column_stack([c, a, new])])
+        self.parents = np.concatenate([self.parents, self.parents[rows], self.parents[rows]])
+
+
+def _bisect(vertices: Array, faces: Array, cuts: Array) -> tuple[Array, Array]:
+    """Halve each face through the longest side that has a new vertex. The halves keep the other sides' cuts."""
+    longest = np.where(cuts >= 0, side_lengths(vertices[faces]), -1).argmax(axis=1)
+    order = 3 * np.arange(len(faces)) + (longest + np.arange(3)[:, None]) % 3
+    (a, b, c), (middle, on_bc, on_ca) = faces.ravel()[order], cuts.ravel()[order]
+    halves, none = np.array([[a, middle, c], [middle, b, c]]), np.full(len(faces), -1)
+    left = np.array([[none, none, on_ca], [none, on_bc, none]])
+    return halves.transpose(0, 2, 1).reshape(-1, 3), left.transpose(0, 2, 1).reshape(-1, 3)
+
+
+def changes(samples: Spots, scores: Array) -> Spots:
+    """A spot between each good sample and a bad one next to it."""
+    good, bad = samples[scores > GOOD], SpotIndex(samples[scores <= GOOD], SIDE_WEIGHT)
+    distance, row = bad.nearest(good, 1.75 * SPACING)
+    near = distance < np.inf
+    return Spots((good.points[near] + bad.spots.points[row[near]]) / 2, good.normals[near])
+
+
+def refine(mesh: Refined, finest: float, matter: Callable[[Array, Array], Array] | None = None) -> None:
+    """Split faces until their sides are short: all of them, or those that `matter` picks by corners and parents."""
+    active = np.ones(len(mesh.faces), bool)
+    while len(rows := np.flatnonzero(active)):
+        corners = mesh.vertices[mesh.faces[rows]]
+        lengths = side_lengths(corners)
+        wanted = lengths.max(axis=1) > finest
+        if matter:
+            wanted[wanted] = matter(corners[wanted], mesh.parents[rows[wanted]])
+        active[rows] = wanted
+        active = active[mesh.halve(rows[wanted], lengths[wanted])]
+
+
+def _reach(index: SpotIndex, corners: Array, normals: Array) -> Array:
+    """Whether each face may hold a change of label: one is within the ball round it, and is on its side."""
+    centres = (corners.min(axis=1) + corners.max(axis=1)) / 2
+    offsets = corners - centres[:, None]
+    radii = np.sqrt(dot(offsets, offsets).max(axis=1)) + 0.4 * SPACING
+    return index.nearest(Spots(centres, normals), radii.max(initial=1))[0] < radii
+
+
+def label(surface: Surface, field: Field, near: Spots, islands: Spots) -> tuple[Refined, Spots, Array]:
+    """Return a mesh with each face wholly good or bad, its vertices as spots, and their scores."""
+    mesh = Refined(surface.vertices, surface.faces.copy(), np.arange(len(surface.faces)))
+    index = SpotIndex(near + islands, 1.0)
+    refine(mesh, FINEST, lambda corners, parents: _reach(index, corners, surface.normals[parents]))
+    if len(islands):
+        mesh.insert(islands.points)
+    scores = np.empty(0)
+    for rounds_left in reversed(range(MAX_ROUNDS)):
+        scores = np.append(scores, field(_vertex_spots(surface, mesh, len(scores))))
+        good = (scores > GOOD)[mesh.faces]
+        mixed = good != good[:, [1, 2, 0]]
+        rows = np.flatnonzero(mixed.any(axis=1))
+        lengths = side_lengths(mesh.vertices[mesh.faces[rows]])
+        if not (coarse := lengths.max(axis=1) > FINEST).any() or not rounds_left:
+            break
+        mesh.halve(rows[coarse], lengths[coarse])
+    keys = np.unique(edge_keys(mesh.faces[rows])[mixed[rows]])
+    first, second = keys >> 32, keys & 0xFFFFFFFF
+    shares = np.clip((GOOD - scores[first]) / (scores[second] - scores[first]), 0.02, 0.98)
+    trusted = FINEST / norm(mesh.vertices[first] - mesh.vertices[second])
+    mesh.split(keys, np.where(scores[first] > GOOD, np.minimum(shares, trusted), np.maximum(shares, 1 - trusted)))
+    return mesh, _vertex_spots(surface, mesh, 0), np.append(scores, np.full(len(keys), GOOD))
+
+
+def _vertex_spots(surface: Surface, mesh: Refined, start: int) -> Spots:
+    """The vertices from `start` on, each with the normal of the largest face of the surface that it touches."""
+    rows = np.flatnonzero(mesh.faces.max(axis=1) >= start)
+    ranked = surface.areas[mesh.parents[rows]].astype(np.float32).view(np.int32).astype(np.int64) << 32
+    best = np.zeros(len(mesh.vertices), np.int64)
+    np.maximum.at(best, mesh.faces[rows].ravel(), np.repeat(ranked | mesh.parents[rows], 3))
+    return Spots(mesh.vertices[start:], surface.normals[best[start:] & 0xFFFFFFFF])

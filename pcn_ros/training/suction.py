@@ -1,0 +1,139 @@
+"""Training a suction model on a folder of label files, from nothing or from another model."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pcn_ros.errors import InputError, ModelError
+from pcn_ros.geometry import Array
+from pcn_ros.io.files import reading
+from pcn_ros.io.labels import SUFFIX, Labels, is_label_file
+from pcn_ros.nn.faces import Patches
+from pcn_ros.nn.suction import SuctionConfig, SuctionModel
+from pcn_ros.settings import CupSettings
+from pcn_ros.suction.lattice import lattice
+from pcn_ros.suction.network import predict
+from pcn_ros.suction.patches import Patchwork
+from pcn_ros.suction.seal import Seal
+from pcn_ros.suction.surface import Surface
+from pcn_ros.training.recipe import SuctionRecipe
+from pcn_ros.training.tasks import Progress, Task
+
+PARTS_PER_HELD_OUT = 20
+# The eight ways to turn and mirror a square.
+TURNS = np.array([np.diag([x, y])[::order] for x in (1, -1) for y in (1, -1) for order in (1, -1)])
+
+
+@dataclass(frozen=True)
+class Examples:
+    patchwork: Patchwork
+    good: Array
+    edited: Array
+
+    @classmethod
+    def read(cls, path: Path, config: SuctionConfig) -> "Examples":
+        labels = Labels.load(path)
+        with reading(path, "label file"):
+            surface = Surface.of(labels.vertices, labels.faces, labels.cup_diameter / 2)
+        samples = lattice(surface)
+        samples = samples[Seal(surface, CupSettings()).open_sides(samples).any(axis=0)]
+        faces = surface.sources[surface.rays.nearest(samples.points)[1]]
+        return cls(Patchwork.of(surface, samples, config), labels.good[faces], (labels.good != labels.computed)[faces])
+
+    @classmethod
+    def join(cls, parts: list["Examples"]) -> "Examples":
+        firsts = np.cumsum([0] + [len(part.good) for part in parts[:-1]]).tolist()
+        patchwork = Patchwork(
+            np.concatenate([part.patchwork.faces for part in parts]),
+            np.concatenate([part.patchwork.members + first for part, first in zip(parts, firsts, strict=True)]),
+            np.concatenate([part.patchwork.depths for part in parts]),
+        )
+        return cls(patchwork, *(np.concatenate([getattr(part, name) for part in parts]) for name in ("good", "edited")))
+
+
+@dataclass(frozen=True)
+class FaceBatch:
+    patches: Patches
+    good: Tensor
+    core: Tensor
+    seed: int
+
+    def to(self, device: torch.device) -> "FaceBatch":
+        return FaceBatch(self.patches.to(device), self.good.to(device), self.core.to(device), self.seed)
+
+
+class FaceBatches:
+    """Each follows from (seed, step) alone. Patches that hold an edit, however few, make up a third."""
+
+    def __init__(self, examples: Examples, size: int, seed: int) -> None:
+        self._examples, self._size, self._seed = examples, size, seed
+        members, core = examples.patchwork.members, examples.patchwork.depths > 0
+        # A patch with nothing good in it teaches little.
+        usual, edited = 0.3 + examples.good[members].any(axis=1), (examples.edited[members] & core).any(axis=1)
+        self._edges = np.cumsum(2 * usual / usual.sum() + edited / max(edited.sum(), 1))
+
+    def __getitem__(self, step: int) -> FaceBatch:
+        rng, patchwork = np.random.default_rng([self._seed, step]), self._examples.patchwork
+        rows = np.searchsorted(self._edges, rng.random(self._size) * self._edges[-1])
+        good, core = self._examples.good[patchwork.members[rows]], patchwork.depths[rows] > 0
+        patches = patchwork.patches(rows, rng.choice(TURNS, self._size))
+        return FaceBatch(patches, torch.from_numpy(good), torch.from_numpy(core), step)
+
+
+class FaceTask(Task):
+    def losses(self, batch: FaceBatch) -> dict[str, Tensor]:
+        logits = self.network(batch.patches)[batch.core]
+        return {"cross_entropy": functional.binary_cross_entropy_with_logits(logits, batch.good[batch.core].float())}
+
+
+class SuctionJob:
+    def __init__(self, recipe: SuctionRecipe, data: Path, progress: Progress) -> None:
+        self._recipe, self.model = recipe, _first_model(recipe)
+        paths = sorted(path for path in data.glob("*") if is_label_file(path) and not path.name.startswith("."))
+        if not paths:
+            raise InputError(
+                f"{data}: no label files (*{SUFFIX}); make some with `pcn_ros annotate` or `pcn_ros data --parts N`"
+            )
+        parts, digest = [], hashlib.sha256()
+        for path in paths:
+            parts.append(Examples.read(path, self.model.config))
+            digest.update(parts[-1].good.tobytes())
+            progress("parts", len(parts), len(paths), None)
+        # A few labelled parts are too dear to keep any back.
+        held_out = parts[PARTS_PER_HELD_OUT - 1 :: PARTS_PER_HELD_OUT]
+        del parts[PARTS_PER_HELD_OUT - 1 :: PARTS_PER_HELD_OUT]
+        self._examples = Examples.join(parts)
+        self._judged = Examples.join(held_out) if held_out else self._examples
+        if not self._examples.good.any():
+            raise InputError(f"{data}: its label files mark nothing good that a cup can reach")
+        self.data = {"label_files": len(paths), "labels_sha256": digest.hexdigest()}
+        self.judged_on = f"{len(held_out)} held-out parts" if held_out else "the parts that it trained on"
+        self.stages = ["faces"]
+
+    def stage(self, part: str) -> tuple[Task, FaceBatches]:
+        stage = self._recipe.faces
+        return FaceTask(self.model, self.model, part, stage), FaceBatches(
+            self._examples, stage.batch, self._recipe.seed
+        )
+
+    def finish(self) -> dict[str, float]:
+        model, truth = self.model.cpu().eval(), self._judged.good
+        said = predict(model, self._judged.patchwork, torch.device("cpu")) > model.config.threshold
+        wholes = {"precision": said, "recall": truth, "iou": said | truth}
+        return {name: round(float((said & truth).sum() / max(whole.sum(), 1)), 3) for name, whole in wholes.items()}
+
+
+def _first_model(recipe: SuctionRecipe) -> SuctionModel:
+    if not recipe.start_from:
+        return SuctionModel(SuctionConfig.checked(**recipe.model))
+    start = SuctionModel.load(recipe.start_from)
+    model = SuctionModel(SuctionConfig.checked(**{**start.config.model_dump(), **recipe.model}))
+    if (model.config.architecture, model.config.width) != (start.config.architecture, start.config.width):
+        raise ModelError(f"a recipe that starts from '{recipe.start_from}' cannot change its architecture or width")
+    model.load_state_dict(start.state_dict())
+    return model
