@@ -28,7 +28,7 @@ setup: $(VENV)/.product
 
 test: $(VENV)/.tools
 	@command -v chromium >/dev/null || command -v google-chrome >/dev/null || scripts/apt-install chromium \
-		|| echo "No Chromium: the browser test will be skipped."
+		|| echo "No Chromium: the browser tests will be skipped."
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest $(ARGS)
 
 lint: $(VENV)/.tools
@@ -39,6 +39,7 @@ lint: $(VENV)/.tools
 
 bench: $(VENV)/.tools
 	$(BIN)/python benchmarks/speed.py $(ARGS) -- "$$SOURCE"
+	$(BIN)/python benchmarks/suction_speed.py
 
 # colcon runs in the venv so that the nodes start in it.
 ros: $(if $(ROS_DISTRO),$(VENV)/.colcon)

@@ -11,10 +11,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from timing import milliseconds
 
 from pcn_ros import Completer, Segmenter
 from pcn_ros.io.clouds import write_cloud
@@ -28,16 +28,6 @@ from pcn_ros.rows import Scan, points_of
 from pcn_ros.sources import open_source
 
 MAX_SCANS, NODE_SCANS, WARM_UP = 20, 300, 20
-
-
-def milliseconds(call: Callable, inputs: list) -> float:
-    call(inputs[0])
-    times = []
-    for each in inputs:
-        start = time.perf_counter()
-        call(each)
-        times.append(time.perf_counter() - start)
-    return 1e3 * float(np.median(times))
 
 
 def library(scans: list[np.ndarray]) -> None:

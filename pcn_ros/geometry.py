@@ -124,7 +124,7 @@ def norm(vectors: Array) -> Array:
 
 def unit_vectors(vectors: Array) -> Array:
     """A vector of no length stays as it is."""
-    return vectors / np.maximum(norm(vectors), 1e-300)[..., None]
+    return vectors / np.maximum(norm(vectors), np.finfo(vectors.dtype).tiny)[..., None]
 
 
 def face_normals(corners: Array) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ import subprocess
 from contextlib import contextmanager
 
 import numpy as np
+import pytest
 from PIL import Image
 from support import BIN
 

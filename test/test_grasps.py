@@ -68,6 +68,7 @@ def test_mass_and_vacuum_leave_out_what_would_not_hold():
         ({"method": "magic"}, "method.*'seal'"),
         ({"model": "nope"}, "neither shipped.*meshnet"),
         ({"model": "default"}, "task 'completion', not for suction"),
+        ({"compliance": 0.2}, "use method seal"),
         ({"mass": 1}, "needs vacuum"),
         ({"mass": 1, "vacuum": 60}, "pascals"),
         ({"max_tilt": 0.2}, "needs up"),

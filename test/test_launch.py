@@ -2,12 +2,15 @@ import sys
 
 import pytest
 import yaml
+from geometry_msgs.msg import PoseStamped
+from part_support import PLATE, saved
 from support import ROOT, cloud, seen_object
 
 from pcn_ros.io.pointcloud2 import decode
+from pcn_ros.ros.grasp_topics import LATCHED
 from pcn_ros.ros.messages import cloud_message
 from pcn_ros.rows import Scan
-from pcn_ros.settings import CompletionNodeSettings, ReplaySettings, SegmentationNodeSettings
+from pcn_ros.settings import CompletionNodeSettings, GripperNodeSettings, ReplaySettings, SegmentationNodeSettings
 
 LAUNCH = """
 import sys
@@ -21,12 +24,12 @@ sys.exit(service.run())
 """
 
 
-def launch(robot, *arguments):
+def launch(robot, *arguments, name="completion"):
     pytest.importorskip("launch_ros", reason="needs launch_ros, which only a full ROS 2 has")
     packages = pytest.importorskip("ament_index_python").get_packages_with_prefixes()
     if "pcn_ros" not in packages:
         pytest.skip("needs `make ros`, and install/setup.bash sourced")
-    path = ROOT / "launch/completion.launch.py"
+    path = ROOT / f"launch/{name}.launch.py"
     robot.run(
         "launch", [sys.executable, "-c", LAUNCH, path, "rviz:=false", f"namespace:={robot.namespace}", *arguments]
     )
@@ -49,12 +52,27 @@ def test_launch_takes_outside_clusters_and_a_parameter_file(robot, tmp_path):
     assert robot.node.count_publishers(f"{robot.namespace}/mine") == 1
 
 
-def test_the_parameter_file_is_valid_and_the_manual_lists_every_parameter():
-    kinds = {"replay": ReplaySettings, "segmentation": SegmentationNodeSettings, "completion": CompletionNodeSettings}
-    shipped, manual = (
-        yaml.safe_load((ROOT / "config/completion.yaml").read_text()),
-        (ROOT / "docs/nodes.md").read_text(),
+def test_launch_finds_grasps_on_a_part(robot, tmp_path):
+    mesh = saved(PLATE, tmp_path / "my part: 1.stl")
+    launch(robot, f"mesh:={mesh}", "unit:=cm", "cup_diameter:=0.05", "frame_id:=7", name="gripper")
+    heard = []
+    robot.node.create_subscription(PoseStamped, "suction/best_grasp", heard.append, LATCHED)
+    (best,) = robot.until(lambda: heard, "the best grasp")
+    assert (best.header.frame_id, abs(best.pose.position.z)) == ("7", pytest.approx(0.02))
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "launched", "pages"),
+    [
+        ("replay", ReplaySettings, "completion", ["nodes"]),
+        ("segmentation", SegmentationNodeSettings, "completion", ["nodes"]),
+        ("completion", CompletionNodeSettings, "completion", ["nodes"]),
+        ("gripper", GripperNodeSettings, "gripper", ["gripper", "suction"]),
+    ],
+)
+def test_the_parameter_file_is_valid_and_the_manual_lists_every_parameter(name, kind, launched, pages):
+    kind.checked(
+        **yaml.safe_load((ROOT / f"config/{launched}.yaml").read_text())[f"/**/{name}_node"]["ros__parameters"]
     )
-    for name, kind in kinds.items():
-        kind.checked(**shipped[f"/**/{name}_node"]["ros__parameters"])
-        assert [field for field in kind.model_fields if f"`{field}`" not in manual] == []
+    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in pages)
+    assert [field for field in kind.model_fields if f"`{field}`" not in manual] == []

@@ -183,6 +183,12 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, cause):
         SuctionAnalyzer(method="seal").analyze(tmp_path / name)
 
 
+def test_a_step_file_that_crashes_its_reader_is_refused(tmp_path):
+    (tmp_path / "a.step").write_text(step_square("in").replace("NAMED_UNIT(#9)", "NAM0D_UNIT(#9)"))
+    with pytest.raises(PcnError, match="OpenCASCADE cannot read it"):
+        read_part(tmp_path / "a.step")
+
+
 def test_a_file_and_its_arrays_give_the_same_answer(tmp_path):
     from_file = SuctionAnalyzer(method="seal").analyze(str(saved(PLATE, tmp_path / "a.stl")))
     assert good_area(from_file) == pytest.approx(good_area(analysed(PLATE)), rel=1e-3)

@@ -20,7 +20,12 @@ def test_a_wheel_holds_the_model_launch_file_and_config_and_runs(source, tmp_pat
     subprocess.run([*pip, "-w", tmp_path, source], check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
-    for name in ("launch/completion.launch.py", "config/completion.rviz", "config/training/default.yaml"):
+    for name in (
+        "launch/completion.launch.py",
+        "config/completion.rviz",
+        "config/training/default.yaml",
+        "models/meshnet/weights.safetensors",
+    ):
         assert (tmp_path / "site/pcn_ros" / name).is_file()
     output = subprocess.check_output([sys.executable, "-c", COMPLETE], cwd=tmp_path / "site", text=True)
     assert output.split() == [str(tmp_path / "site/pcn_ros/__init__.py"), "declined"]
@@ -33,7 +38,9 @@ def test_colcon_builds_a_package_that_ros_can_find_and_run(source, tmp_path, opt
         "share/ament_index/resource_index/packages/pcn_ros",
         "share/pcn_ros/launch/completion.launch.py",
         "share/pcn_ros/config/completion.yaml",
+        "share/pcn_ros/launch/gripper.launch.py",
         "lib/pcn_ros/completion_node",
+        "lib/pcn_ros/gripper_node",
     ):
         assert (tmp_path / "install/pcn_ros" / name).is_file()
     sourced = ["sh", "-c", '. install/local_setup.sh && "$0" -c "$1"', sys.executable, COMPLETE]

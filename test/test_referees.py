@@ -1,4 +1,4 @@
-"""Accuracy on real KITTI data and unseen meshes, as the outside referees measure it."""
+"""Accuracy on real KITTI data, unseen meshes and real CAD parts, as the outside referees measure it."""
 
 import importlib
 
@@ -42,3 +42,19 @@ def test_shapes(referee, shared):
     chamfer, f_score = referee("shape").measure(shared / "data/shapes/road")["pcn_ros"]
     assert chamfer <= 9
     assert f_score >= 0.66
+
+
+@pytest.mark.parametrize(
+    ("method", "model", "leaks", "missed"),
+    [
+        ("seal", "dgcnn_center", 0.01, 0.03),
+        ("verified", "dgcnn_center", 0.01, 0.03),
+        ("network", "dgcnn_center", 0.05, 0.10),
+        ("network", "meshnet", 0.05, 0.10),
+    ],
+)
+def test_suction(referee, shared, method, model, leaks, missed):
+    figures = referee("suction").measure(shared / "data/parts", every=3, method=method, model=model)
+    assert figures["leaks"] <= leaks
+    assert figures["missed"] <= missed
+    assert (figures["bad grasps"], figures["parts with a fault"]) == (0, 0)

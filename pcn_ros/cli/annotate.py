@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from pcn_ros.cli.console import libraries_on_stderr, remark
+from pcn_ros.cli.console import remark
 from pcn_ros.cli.options import with_settings
 from pcn_ros.cli.pages import Browser, Port, serve
 from pcn_ros.errors import OutputError
@@ -46,8 +46,7 @@ def _start(settings: AnnotateSettings, part: Path, path: Path) -> None:
     from pcn_ros.suction.annotation import starting_labels
 
     analyzer = SuctionAnalyzer(**settings.of(SuctionSettings))
-    with libraries_on_stderr():
-        starting_labels(analyzer.analyze(part, settings.unit), analyzer, part.name).save(path)
+    starting_labels(analyzer.analyze(part, settings.unit), analyzer, part.name).save(path)
 
 
 def _check_same(settings: AnnotateSettings, part: Path, path: Path) -> None:

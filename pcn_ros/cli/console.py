@@ -1,6 +1,5 @@
 """Progress and remarks, on standard error."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,18 +13,6 @@ if TYPE_CHECKING:
 
 def remark(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
-
-
-@contextmanager
-def libraries_on_stderr() -> Iterator[None]:
-    """OpenCASCADE prints its remarks to standard output, which is for results."""
-    kept = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        os.dup2(kept, 1)
-        os.close(kept)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pcn_ros.classes import FACE_COLOURS
-from pcn_ros.cli.console import libraries_on_stderr, remark
+from pcn_ros.cli.console import remark
 from pcn_ros.cli.options import with_settings
 from pcn_ros.cli.pages import Browser, Port, serve
 from pcn_ros.errors import InputError, OutputError
@@ -41,8 +41,7 @@ def suction(
     analyzer, shown, failed = SuctionAnalyzer(**settings.of(SuctionSettings)), [], 0
     for path in paths:
         try:
-            with libraries_on_stderr():
-                part = analyzer.analyze(path, settings.unit)
+            part = analyzer.analyze(path, settings.unit)
             if output:
                 _write(part, targets[path], force)
         except (InputError, OutputError) as error:

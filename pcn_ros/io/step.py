@@ -1,11 +1,21 @@
 """STEP files, tessellated by OpenCASCADE through cascadio."""
 
 import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 from pcn_ros.errors import InputError
 
 # Facets must turn by well under a crease's angle, or a smooth face would seem to have edges.
 ANGLE_TOLERANCE, LINEAR_TOLERANCE_MM = 0.3, 0.05
+MAX_SECONDS = 600
+CONVERT = f"""
+import pathlib, sys, cascadio
+glb = cascadio.load(sys.stdin.buffer.read(), tol_linear={LINEAR_TOLERANCE_MM}, tol_angular={ANGLE_TOLERANCE})
+pathlib.Path("part.glb").write_bytes(glb)
+"""
 PREFIXES = {b"$": 1.0, b".MICRO.": 1e-6, b".MILLI.": 1e-3, b".CENTI.": 1e-2, b".DECI.": 0.1, b".KILO.": 1e3}
 
 
@@ -37,10 +47,14 @@ def _metres(data: bytes, reference: bytes) -> float:
 
 
 def step_to_glb(data: bytes) -> bytes:
-    """The result is in metres, whatever the file's unit."""
-    import cascadio
-
-    glb: bytes = cascadio.load(data, tol_linear=LINEAR_TOLERANCE_MM, tol_angular=ANGLE_TOLERANCE)
-    if not glb:
-        raise InputError("OpenCASCADE finds no shape in it")
-    return glb
+    """In metres, whatever the file's unit. It runs in a process of its own, since a damaged file can crash it."""
+    with tempfile.TemporaryDirectory() as folder:
+        command, result = [sys.executable, "-c", CONVERT], Path(folder, "part.glb")
+        try:
+            done = subprocess.run(command, input=data, capture_output=True, cwd=folder, timeout=MAX_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise InputError(f"OpenCASCADE did not finish it in {MAX_SECONDS} s: export it as a mesh") from None
+        if done.returncode or not result.stat().st_size:
+            said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise InputError(f"OpenCASCADE cannot read it ({said or 'it crashed'})")
+        return result.read_bytes()

@@ -21,6 +21,7 @@ class SuctionConfig(Settings):
     patch: int = Field(default=256, ge=32, le=4096, description="Faces in a patch.")
     context: float = Field(default=1.3, ge=0, le=10, description="Cup radii of patch round each face that it labels.")
     oriented: bool = Field(default=False, description="Whether it knows which way a face looks in the part's frame.")
+    compliance: float = Field(default=0.1, gt=0, description="Of the lip that its labels were computed for.")
     threshold: float = Field(default=0.5, gt=0, lt=1, description="A face more likely than this to seal is good.")
     proposal: float = Field(default=0.05, gt=0, lt=1, description="The same, where the seal model checks it after.")
 

@@ -79,6 +79,7 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
     def changing(self, settings: GripperNodeSettings, names: set[str]) -> None:
         if "mesh" in names or settings.mesh != self._named:
             self._source = self._named = settings.mesh
+            self._last_heard = None
         if self._live:
             self._ask(self._source, settings)
 

@@ -47,19 +47,19 @@ def no_markers(header: Header) -> MarkerArray:
 def part_markers(part: Analysis, header: Header) -> MarkerArray:
     """They replace all earlier ones."""
     markers = no_markers(header).markers
+    # With no stamp they follow the part's frame, however late RViz starts.
+    placed = {"header": Header(frame_id=header.frame_id), "frame_locked": True}
     # RViz works in float32, and shades a face that then has no area black.
-    drawn = face_normals(part.vertices.astype(np.float32)[part.faces].astype(float))[1] > 0
+    drawn = face_normals(part.vertices.astype(np.float32)[part.faces])[1] > 0
     points, whole = np.array(_points(part.vertices), object), Vector3(x=1.0, y=1.0, z=1.0)
     for kind, (name, rgb) in enumerate(zip(("bad", "good"), FACE_COLOURS, strict=True)):
         if corners := points[part.faces[drawn & (part.good == kind)].ravel()].tolist():
             markers.append(
-                Marker(
-                    header=header, ns=name, type=Marker.TRIANGLE_LIST, points=corners, scale=whole, color=_colour(rgb)
-                )
+                Marker(ns=name, type=Marker.TRIANGLE_LIST, points=corners, scale=whole, color=_colour(rgb), **placed)
             )
     length = 0.12 * float(norm(np.ptp(part.vertices, axis=0)))
     for rank, grasp in enumerate(part.grasps):
         ends = _points(np.stack([grasp.position - length * grasp.approach, grasp.position]))
         look = {"scale": Vector3(x=length / 25, y=length / 7, z=length / 4), "color": _colour(GRASP_COLOURS[rank > 0])}
-        markers.append(Marker(header=header, ns="grasps", id=rank, type=Marker.ARROW, points=ends, **look))
+        markers.append(Marker(ns="grasps", id=rank, type=Marker.ARROW, points=ends, **look, **placed))
     return MarkerArray(markers=markers)

@@ -8,13 +8,24 @@ import numpy as np
 from manifold3d import CrossSection, Manifold, ManifoldError, OpType
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
+from trimesh.remesh import subdivide_to_size
 
 from pcn_ros.geometry import Array
 from pcn_ros.simulate import outlines
 from pcn_ros.simulate.outlines import between, disc, footprint, openings, polygon, rectangle, union
 
+# Turns that bring each side to the top, the top itself twice as often.
+SIDES = (
+    Rotation.from_euler("xy", [(0, 0), (0, 0), (180, 0), (90, 0), (-90, 0), (0, 90), (0, -90)], True)
+    .as_matrix()
+    .round()
+)
+
 
 def _slab(outline: CrossSection, low: float, high: float) -> Manifold:
+    # manifold3d can crash on a union with the extrusion of nothing.
+    if outline.is_empty():
+        return Manifold()
     return Manifold.extrude(outline, high - low).translate((0, 0, low))
 
 
@@ -43,10 +54,8 @@ def _worked(rng: Generator, solid: Manifold, most: int) -> Manifold:
     for _ in range(rng.integers(most + 1)):
         if solid.is_empty():
             break
-        turn = Rotation.from_euler(
-            "xy", [(0, 0), (0, 0), (180, 0), (90, 0), (-90, 0), (0, 90), (0, -90)][rng.integers(7)], True
-        )
-        solid = solid.transform(np.column_stack([turn.as_matrix(), np.zeros(3)]))
+        turn = SIDES[rng.integers(len(SIDES))]
+        solid = solid.transform(np.column_stack([turn, np.zeros(3)]))
         low, high = np.reshape(solid.bounding_box(), (2, 3))
         (length, width, depth), top, kind = high - low, high[2], rng.integers(8)
         shape = outlines.lettering(rng) if kind >= 6 else openings(rng, length, width)
@@ -63,8 +72,8 @@ def _worked(rng: Generator, solid: Manifold, most: int) -> Manifold:
             solid -= _slab(shape, top - relief, top + 1)
         else:
             floor = top - min(depth / 2, 15) * rng.uniform(0.5, 1.9)
-            solid += _slab(shape ^ solid.slice(floor + 0.01).hull(), floor, top + relief)
-        solid = solid.transform(np.column_stack([turn.inv().as_matrix(), np.zeros(3)]))
+            solid += _slab(shape ^ solid.slice(floor + 0.01).hull().offset(-0.05), floor, top + relief)
+        solid = solid.transform(np.column_stack([turn.T, np.zeros(3)]))
     return solid
 
 
@@ -174,13 +183,16 @@ def random_part(rng: Generator) -> tuple[str, Array, Array]:
         with suppress(ManifoldError):
             if (solid := kind(rng)).surface_area() > 800:
                 break
-    rough = rng.random() < 0.1
-    mesh = (solid.refine_to_length(2.5) if rough else solid).to_mesh64()
-    vertices = np.array(mesh.vert_properties)
-    vertices += rng.normal(0, rough * between(rng, 0.01, 0.06), vertices.shape)
+    mesh = solid.to_mesh64()
+    vertices, faces = np.array(mesh.vert_properties), np.array(mesh.tri_verts, np.int64)
+    if rng.random() < 0.1:
+        vertices, faces = subdivide_to_size(vertices, faces, 4.0, max_iter=30)
+        # The height follows from the place alone, so that slivers are not crumpled.
+        waves = np.sin(vertices @ rng.normal(0, 0.8, (3, 12)) + rng.uniform(0, 7, 12))
+        vertices += waves @ rng.normal(0, between(rng, 0.005, 0.04), (12, 3))
     angles = rng.choice([0, 90, 180, 270], 3) + rng.uniform(0, 360, 3) * (rng.random(3) < 0.17)
     return (
         kind.__name__,
         Rotation.from_euler("xyz", angles, True).apply(vertices) * between(rng, 0.9, 2) / 1000,
-        np.array(mesh.tri_verts, np.int64),
+        faces,
     )

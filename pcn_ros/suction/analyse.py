@@ -51,13 +51,13 @@ class SuctionAnalyzer:
     def __init__(
         self, cup_diameter: float | None = None, model: Any = None, method: str | None = None, **more: Any
     ) -> None:
-        given = {"cup_diameter": cup_diameter, "model": model and os.fspath(model), "method": method, **more}
+        given = {"cup_diameter": cup_diameter, "model": model and str(model), "method": method, **more}
         self.settings = SuctionSettings.checked(**{name: value for name, value in given.items() if value is not None})
         self._network = None
         if self.settings.method != "seal":
             from pcn_ros.suction.network import Network
 
-            self._network = Network(self.settings.model, self.settings.device)
+            self._network = Network(self.settings)
 
     @property
     def description(self) -> str:
@@ -88,7 +88,8 @@ class SuctionAnalyzer:
 
         planner = GraspPlanner(seal, self.settings, corners[corner_scores == GOOD])
         good_area = face_normals(mesh.vertices[mesh.faces[score > GOOD]])[1].sum()
-        grasps, cause = planner.plan(samples[scores > GOOD] + islands, field, good_area)
+        places = samples[scores > GOOD] + islands
+        grasps, cause = planner.plan(places, field, good_area) if len(places) else ([], self._why_none(seal, samples))
         return Analysis(
             vertices=surface.in_metres(mesh.vertices),
             faces=mesh.faces,
@@ -103,6 +104,13 @@ class SuctionAnalyzer:
             sha256=part.sha256,
         )
 
+    def _why_none(self, seal: Seal, samples: Spots) -> str:
+        if self._network:
+            scores = seal.score(samples)
+            if (scores > GOOD).any() or len(find_islands(seal, seal.score, samples, scores)):
+                return "the network marks bad every place that seals; method seal would use them"
+        return f"a {1000 * self.settings.cup_diameter:g} mm cup seals nowhere on it"
+
     def _judge(self, seal: Seal, samples: Spots) -> tuple[Array, Field]:
         """The samples' scores, and the way to score any other spot."""
         if self._network is None:
@@ -113,8 +121,8 @@ class SuctionAnalyzer:
             return scores, proposed
 
         def checked(spots: Spots, proposals: Array) -> Array:
-            rows = np.flatnonzero(proposals > GOOD / 2)
-            proposals[rows] = np.minimum(proposals[rows], seal.score(spots[rows]))
-            return proposals
+            # Where a cup leaks the seal's own score stands, so that the border falls where it says.
+            sealing = seal.score(spots)
+            return np.where(sealing > GOOD, np.minimum(sealing, proposals), sealing)
 
-        return checked(samples, scores.copy()), lambda spots: checked(spots, proposed(spots))
+        return checked(samples, scores), lambda spots: checked(spots, proposed(spots))

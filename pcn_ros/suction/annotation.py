@@ -21,7 +21,7 @@ def starting_labels(part: Analysis, analyzer: SuctionAnalyzer, source: str) -> L
     """The computed labels, on faces no wider than the cup so that a click is local; wider on a very large part."""
     cup = analyzer.settings.cup_diameter
     mesh = Refined(part.vertices, part.faces, np.arange(len(part.faces)))
-    refine(mesh, max(cup, np.sqrt(part.areas.sum() / EVEN_FACES)))
+    refine(mesh, max(cup, np.sqrt(part.areas.sum() / EVEN_FACES)), np.arange(len(part.faces)))
     good = part.good[mesh.parents]
     return Labels(mesh.vertices, mesh.faces, good, good, analyzer.description, cup, source, part.sha256)
 

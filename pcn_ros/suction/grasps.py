@@ -33,8 +33,6 @@ class GraspPlanner:
 
     def plan(self, good: Spots, field: Field, area: float) -> tuple[list[Grasp], str]:
         """The grasps, best first; or why there are none."""
-        if not len(good):
-            return [], f"a {2000 * self._surface.radius:g} mm cup seals nowhere on it"
         good += self._over_centre(good, field)
         cups, margins = self._cups(good, self._margins(good))
         causes = {

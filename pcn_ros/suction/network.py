@@ -3,9 +3,11 @@
 import numpy as np
 import torch
 
+from pcn_ros.errors import SettingsError
 from pcn_ros.geometry import Array
 from pcn_ros.nn.device import choose_device
 from pcn_ros.nn.suction import SuctionModel
+from pcn_ros.settings import SuctionSettings
 from pcn_ros.suction.patches import Patchwork
 from pcn_ros.suction.seal import Seal
 from pcn_ros.suction.spots import GOOD, Spots
@@ -15,9 +17,14 @@ FACES_AT_ONCE = {"cpu": 8192, "cuda": 131_072}
 
 
 class Network:
-    def __init__(self, model: str, device: str) -> None:
-        self._device = choose_device(device)
-        self._model = SuctionModel.load(model).to(self._device)
+    def __init__(self, settings: SuctionSettings) -> None:
+        self._device = choose_device(settings.device)
+        self._model = SuctionModel.load(settings.model).to(self._device)
+        if settings.compliance > (learnt := self._model.config.compliance):
+            raise SettingsError(
+                f"model '{settings.model}' learnt a lip of compliance {learnt:g}, and would miss curves that one of "
+                f"{settings.compliance:g} follows: use method seal"
+            )
 
     def score(self, seal: Seal, samples: Spots, generous: bool) -> Array:
         """Each sample's probability, bent so that the threshold falls on GOOD. What no line reaches is bad."""

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcn_ros.errors import InputError
-from pcn_ros.geometry import Array, dot, norm
+from pcn_ros.geometry import Array, dot, face_normals, norm
 from pcn_ros.rays import RayCaster
 from pcn_ros.suction.lattice import SPACING
 from pcn_ros.suction.spots import GOOD, Field, SpotIndex, Spots
-from pcn_ros.suction.surface import Surface, edge_keys, side_lengths
+from pcn_ros.suction.surface import Surface, edge_keys, side_lengths, twin_sides
 from pcn_ros.suction.work import check_stop
 
 FINEST = 0.5  # the longest edge that a change of label may cross
 MAX_REFINED = 12_000_000
 # Chasing a change that the samples missed can go round in circles among faces of no width.
 MAX_ROUNDS = 16
+FLIPS = 2  # passes between one round of splits and the next, which halves the faces that slivers leave
 SIDE_WEIGHT = 0.45
 
 
@@ -60,6 +61,25 @@ class Refined:
         long = lengths > 0.9 * lengths.max(axis=1, keepdims=True)
         return self.split(np.unique(edge_keys(self.faces[rows])[long]))
 
+    def flip(self, rows: Array, planes: Array) -> None:
+        """Where two of these faces lie in one plane and their other diagonal makes plumper triangles, take that."""
+        faces = self.faces[rows]
+        twins, corners = twin_sides(faces), self.vertices[faces]
+        squares = side_lengths(corners) ** 2
+        # Delaunay's rule: the cotangents of the two angles opposite an edge must not sum to less than zero.
+        areas = np.maximum(face_normals(corners)[1], 1e-30)
+        cotangents = ((squares.sum(axis=1, keepdims=True) - 2 * squares) / (4 * areas[:, None])).ravel()
+        plane, starts = np.repeat(planes[self.parents[rows]], 3), faces.ravel()
+        allowed = (twins >= 0) & (plane == plane[twins]) & (starts != starts[twins])
+        need = np.where(allowed, cotangents + cotangents[twins], 0)
+        chosen = 3 * np.arange(len(rows)) + need.reshape(-1, 3).argmin(axis=1)
+        other = twins[chosen]
+        agreed = (need[chosen] < -0.01) & (chosen[other // 3] == other) & (chosen < other)
+        first, second = chosen[agreed], other[agreed]
+        (a, c), (b, d) = ((starts[side], faces[side // 3, (side + 2) % 3]) for side in (first, second))
+        self.faces[rows[first // 3]] = np.column_stack([a, d, c])
+        self.faces[rows[second // 3]] = np.column_stack([b, c, d])
+
     def insert(self, points: Array) -> None:
         """Make vertices of points on the surface, at most one in each face."""
         points, rows = RayCaster(self.vertices, self.faces).nearest(points)
@@ -91,17 +111,19 @@ def changes(samples: Spots, scores: Array) -> Spots:
     return Spots((good.points[near] + bad.spots.points[row[near]]) / 2, good.normals[near])
 
 
-def refine(mesh: Refined, finest: float, matter: Callable[[Array, Array], Array] | None = None) -> None:
-    """Split faces until their sides are short: all of them, or those that `matter` picks by corners and parents."""
+def refine(mesh: Refined, finest: float, planes: Array, matter: Callable[[Array], Array] | None = None) -> None:
+    """Split faces until their sides are short: all, or the rows that `matter` marks. Edges move within `planes`."""
     active = np.ones(len(mesh.faces), bool)
     while len(rows := np.flatnonzero(active)):
-        corners = mesh.vertices[mesh.faces[rows]]
-        lengths = side_lengths(corners)
-        wanted = lengths.max(axis=1) > finest
-        if matter:
-            wanted[wanted] = matter(corners[wanted], mesh.parents[rows[wanted]])
-        active[rows] = wanted
-        active = active[mesh.halve(rows[wanted], lengths[wanted])]
+        rows = rows[side_lengths(mesh.vertices[mesh.faces[rows]]).max(axis=1) > finest]
+        rows = rows[matter(rows)] if matter else rows
+        for _ in range(FLIPS):
+            mesh.flip(rows, planes)
+        lengths = side_lengths(mesh.vertices[mesh.faces[rows]])
+        long = lengths.max(axis=1) > finest
+        active[:] = False
+        active[rows] = True
+        active = active[mesh.halve(rows[long], lengths[long])]
 
 
 def _reach(index: SpotIndex, corners: Array, normals: Array) -> Array:
@@ -116,7 +138,12 @@ def label(surface: Surface, field: Field, near: Spots, islands: Spots) -> tuple[
     """Return a mesh with each face wholly good or bad, its vertices as spots, and their scores."""
     mesh = Refined(surface.vertices, surface.faces.copy(), np.arange(len(surface.faces)))
     index = SpotIndex(near + islands, 1.0)
-    refine(mesh, FINEST, lambda corners, parents: _reach(index, corners, surface.normals[parents]))
+    refine(
+        mesh,
+        FINEST,
+        surface.planes,
+        lambda rows: _reach(index, mesh.vertices[mesh.faces[rows]], surface.normals[mesh.parents[rows]]),
+    )
     if len(islands):
         mesh.insert(islands.points)
     scores = np.empty(0)

@@ -14,6 +14,7 @@ from pcn_ros.suction.work import pieces
 CLEARANCE = 1.02  # a lip exactly on an edge does not seal
 CUP_HEIGHT = 1.0  # where the tool begins
 MAX_SLOPE = 0.5  # of the lip's plane against the face under the tip
+SQUARE = 0.02  # the same for a grasp, against its own axis
 HAIR = CRACK * np.array([0.43, 0.27])
 RAYS_AT_ONCE = 200_000
 
@@ -94,6 +95,7 @@ class Seal:
         lip = heights[:, :DENSE_LIP]
         kinks = np.abs(np.roll(lip, 1, axis=1) + np.roll(lip, -1, axis=1) - 2 * lip).max(axis=1)
         sound = (np.abs(heights).max(axis=1) <= self._compliance) & (kinks <= 2 * ROUGHNESS)
+        sound &= norm(_fit(heights, DENSE, DENSE_LIP)[0]) <= SQUARE
         sound[sound] = self._tool_fits(cups[sound], self._dense_tool)
         for row in np.flatnonzero(sound):
             sound[row] = self._meets_no_edge(cups.points[row], cups.normals[row])

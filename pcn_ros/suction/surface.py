@@ -12,13 +12,14 @@ from pcn_ros.geometry import Array, dot, face_normals, group_by, norm
 from pcn_ros.rays import RayCaster
 from pcn_ros.suction.spots import Spots
 
-MAX_CUPS, MAX_LENGTH = 400_000, 20_000
+MAX_CUPS, MAX_LENGTH = 400_000, 5000
 WELD_BITS = 21
+HAIRLINE, MAX_HAIRLINES = 0.01, 1e6  # a face's width, and the summed length of those narrower
 OPEN, CROWDED = -1, -2
 # A ray leaves from this far off the surface, so as not to meet the face that it stands on.
 LIFT = 0.01
 VOTES = 2000
-FOLD = np.radians(179)
+FOLD, COPLANAR = np.radians(179), 3e-5
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,12 @@ class Surface:
         corners = vertices[faces]
         normals, areas = face_normals(corners)
         _check_size(areas.sum(), np.ptp(vertices, axis=0).max(), radius)
-        kept = _distinct(faces) & (areas > 1e-9 * side_lengths(corners).max(axis=1) ** 2)
+        lengths = side_lengths(corners).max(axis=1)
+        if lengths[2 * areas < HAIRLINE * lengths].sum() > MAX_HAIRLINES:
+            # Refining so many would take minutes, and they show no detail that a cup could feel.
+            vertices, faces = _weld(vertices, faces, HAIRLINE)
+            normals, areas = face_normals(corners := vertices[faces])
+        kept = _distinct(faces) & (areas > 1e-9 * lengths**2)
         if not kept.any():
             raise InputError("none of its faces has any area")
         faces, normals, areas = faces[kept], normals[kept], areas[kept]
@@ -64,6 +70,14 @@ class Surface:
     @cached_property
     def corners(self) -> Array:
         return self.vertices[self.faces]
+
+    @cached_property
+    def planes(self) -> Array:
+        """For each face, the number of the flat region that it is in."""
+        sides = np.flatnonzero(self.twins >= 0)
+        first, second = sides // 3, self.twins[sides] // 3
+        flat = dot(self.normals[first], self.normals[second]) > np.cos(COPLANAR)
+        return components(len(self.faces), first[flat], second[flat])
 
     @cached_property
     def span(self) -> float:
@@ -105,12 +119,12 @@ def components(count: int, first: Array, second: Array) -> Array:
     return connected_components(links, directed=False)[1]
 
 
-def _weld(vertices: Array, faces: Array) -> tuple[Array, Array]:
+def _weld(vertices: Array, faces: Array, cell: float = 1e-300) -> tuple[Array, Array]:
     used = np.zeros(len(vertices), bool)
     used[faces] = True
     vertices, faces = vertices[used], (np.cumsum(used) - 1)[faces]
     low, length = vertices.min(axis=0), np.ptp(vertices, axis=0).max()
-    cells = np.rint((vertices - low) / max(length, 1e-300) * (2**WELD_BITS - 2)).astype(np.int64)
+    cells = np.rint((vertices - low) / max(length / (2**WELD_BITS - 2), cell)).astype(np.int64)
     _, first, merged = np.unique(cells @ (1 << WELD_BITS * np.arange(3)), return_index=True, return_inverse=True)
     return vertices[first], merged[faces]
 

@@ -4,7 +4,10 @@ import multiprocessing
 import signal
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+
+from pcn_ros.errors import PcnError
 
 
 @contextmanager
@@ -14,5 +17,7 @@ def workers(count: int) -> Iterator[ProcessPoolExecutor]:
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), signal.signal, quiet)
     try:
         yield pool
+    except BrokenProcessPool:
+        raise PcnError("a worker process died: use fewer --workers if memory is short, or another --seed") from None
     finally:
         pool.shutdown(cancel_futures=True)

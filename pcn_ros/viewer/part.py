@@ -10,6 +10,7 @@ from pcn_ros.suction.analyse import Analysis
 from pcn_ros.viewer.page import Page, paragraph
 
 ARROW = 0.1
+DIMMED = 0.85  # or lit faces would fade to white
 
 
 class PartPage(Page):
@@ -19,6 +20,7 @@ class PartPage(Page):
         super().__init__(port)
         camera = self._server.initial_camera
         camera.position, camera.look_at, camera.fov = (0.75, -1.1, 1.0), (0.0, 0.0, 0.0), 0.65
+        self._server.scene.configure_environment_map(environment_intensity=0.35)
         self._text = self._server.gui.add_html("")
 
     def _say(self, *lines: str) -> None:
@@ -38,7 +40,7 @@ class PartPage(Page):
                     f"/faces{kind}",
                     self._in_scene(vertices[used]),
                     corners.reshape(-1, 3),
-                    color=colour,
+                    color=DIMMED * np.array(colour) / 255,
                     flat_shading=True,
                     side="double",
                     cast_shadow=False,
