@@ -69,9 +69,7 @@ def dgcnn() -> None:
         torch.inference_mode(),
     ):
         plain = milliseconds(model, [faces.Patches(centres, torch.empty(1, FACES, 0, 3), normals, normals)] * 5)
-    print(
-        f"DGCNN, {FACES} faces: {ours:.0f} ms with its patches; plain, {plain:.0f} ms: {plain / ours:.1f} times as long"
-    )
+    print(f"DGCNN, {FACES} faces: {ours:.0f} ms with its patches; plain {plain:.0f} ms ({plain / ours:.1f}x)")
 
 
 def library() -> None:

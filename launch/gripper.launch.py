@@ -40,6 +40,8 @@ def nodes(context: LaunchContext) -> list[Node]:
     pose = values["pose"].strip("[] ").replace(",", " ").split()
     if len(pose) != 6:
         raise ValueError(f"pose needs six numbers, x y z roll pitch yaw, not '{values['pose']}'")
+    if any(map(float, pose)) and not values["parent_frame"]:
+        raise ValueError("pose needs parent_frame too")
     placing = zip(
         ("--x", "--y", "--z", "--roll", "--pitch", "--yaw", "--frame-id", "--child-frame-id"),
         (*pose, values["parent_frame"], values["frame_id"]),

@@ -173,6 +173,7 @@ def test_a_file_cut_short_is_refused(tmp_path, name, share):
         ("a.obj", "v 0 0 0\nv 20 0 0\nv 0 20 0\nf 0 1 2", "out of range"),
         ("a.off", "OFF\n3 1 0\n0 0 0\n20 0 0\n0 20 0\n3 0 1 7", "outside the range"),
         ("a.obj", "v 0 0 0\nv 20 0 0\nv 40 0 0\nf 1 2 3", "any area"),
+        ("a.ply", "ply\nformat binary_little_endian 1.0\nelement face 9000000\n", "limit is 5,000,000"),
         ("a.stl", None, "no such file"),
     ],
 )
@@ -184,7 +185,7 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, cause):
 
 
 def test_a_step_file_that_crashes_its_reader_is_refused(tmp_path):
-    (tmp_path / "a.step").write_text(step_square("in").replace("NAMED_UNIT(#9)", "NAM0D_UNIT(#9)"))
+    (tmp_path / "a.step").write_text(step_square("in").replace("#22=CARTESIAN_POINT('", "#22=CARTESIAN_POINT(9"))
     with pytest.raises(PcnError, match="OpenCASCADE cannot read it"):
         read_part(tmp_path / "a.step")
 

@@ -182,3 +182,18 @@ def test_a_speck_or_a_wire_has_no_grasp(shape, method):
 def test_a_part_of_too_many_cups_is_refused_with_the_likely_cause():
     with pytest.raises(PcnError, match=r"60 m long.*limits.*unit is probably wrong"):
         analysed(PLATE.scale((1000, 1000, 1000)))
+
+
+def test_bodies_that_overlap_unjoined_seal_as_if_joined():
+    bodies = [block(80, 60, 10), rod(20, 30, (20, 0, 10)), Manifold.sphere(6, 48).translate((-20, 0, -0.4))]
+    loose = trimesh.util.concatenate([as_trimesh(body) for body in bodies])
+    part = analysed((loose.vertices, loose.faces), max_grasps=300)
+    assert good_area(part) == pytest.approx(good_area(analysed(bodies[0] + bodies[1] + bodies[2])), rel=0.05)
+    # The ball's cap stands 0.6 mm proud, with no edge of the mesh round it. No lip may lie across it.
+    from_cap = np.linalg.norm(tips(part)[np.abs(tips(part)[:, 2] - 5) < 0.7, :2] - (-20, 0), axis=1)
+    assert not ((from_cap > 2.6) & (from_cap < 7.4)).any()
+
+
+def test_a_cup_seals_in_a_wide_trough():
+    part = analysed(block(60, 50, 30) - rod(44, 70).rotate((90, 0, 0)).translate((0, 0, 22)), up=UP, max_tilt=0.3)
+    assert tips(part)[0] == pytest.approx([0, 0, 0], abs=0.05)

@@ -71,7 +71,7 @@ def _files(parts: list[Path]) -> list[Path]:
 
 
 def _targets(paths: list[Path], output: Path) -> dict[Path, Path]:
-    from pcn_ros.io.meshes import check_coloured_name
+    from pcn_ros.io.coloured import check_coloured_name
 
     if output.is_dir() or not output.suffix:
         targets = {path: output / f"{path.name}.ply" for path in paths}
@@ -89,6 +89,6 @@ def _targets(paths: list[Path], output: Path) -> dict[Path, Path]:
 
 
 def _write(part: "Analysis", path: Path, force: bool) -> None:
-    from pcn_ros.io.meshes import write_coloured
+    from pcn_ros.io.coloured import write_coloured
 
     write_coloured(path, part.vertices, part.faces, part.good, FACE_COLOURS, force)
