@@ -75,9 +75,8 @@ def dgcnn() -> None:
 def library() -> None:
     for method in ("seal", "verified", "network"):
         analyze = SuctionAnalyzer(method=method, device="cpu").analyze_mesh
-        print(
-            f"Python, {method}, median procedural part: {milliseconds(lambda part, run=analyze: run(*part), PARTS):.0f} ms"
-        )
+        took = milliseconds(lambda part, run=analyze: run(*part), PARTS)
+        print(f"Python, {method}, median procedural part: {took:.0f} ms")
 
 
 def command_line(folder: Path) -> None:

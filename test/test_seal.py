@@ -70,8 +70,9 @@ def test_a_softer_lip_follows_a_tighter_curve():
 
 
 @pytest.mark.parametrize(("shape", "fits"), [(block(9.8, 9.8, 2), False), (block(11, 11, 2), True), (rod(11, 2), True)])
-def test_a_face_that_only_just_takes_the_cup_is_found(shape, fits):
-    part = analysed(shape.rotate((0, 0, 20)) + block(1, 1, 1, (22, 13, 0)))
+@pytest.mark.parametrize("method", ["seal", "verified"])
+def test_a_face_that_only_just_takes_the_cup_is_found(shape, fits, method):
+    part = analysed(shape.rotate((0, 0, 20)) + block(1, 1, 1, (22, 13, 0)), method)
     assert (bool(part.grasps), part.good.any()) == (fits, fits)
     assert ("seals nowhere" in part.cause) != fits
 

@@ -5,8 +5,6 @@ start_from: dgcnn_center
 model:
   # It may learn rules such as "never the top". Set false if your parts' frames are arbitrary.
   oriented: true
-  # The seal model cannot veto a place that only your rule forbids, so proposals are less generous.
-  proposal: 0.3
 faces:
   steps: 600
   batch: 16

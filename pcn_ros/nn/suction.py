@@ -22,8 +22,9 @@ class SuctionConfig(Settings):
     context: float = Field(default=1.3, ge=0, le=10, description="Cup radii of patch round each face that it labels.")
     oriented: bool = Field(default=False, description="Whether it knows which way a face looks in the part's frame.")
     compliance: float = Field(default=0.1, gt=0, description="Of the lip that its labels were computed for.")
+    own_rules: bool = Field(default=False, description="Whether its labels were other than the seal model's.")
     threshold: float = Field(default=0.5, gt=0, lt=1, description="A face more likely than this to seal is good.")
-    proposal: float = Field(default=0.05, gt=0, lt=1, description="The same, where the seal model checks it after.")
+    proposal: float = Field(default=0.001, gt=0, lt=1, description="The same, where the seal model checks it after.")
 
     @property
     def reads_corners(self) -> bool:
@@ -36,10 +37,8 @@ class SuctionModel(nn.Module):
         self.config, width = config, 2 * config.width
         self.faces = ARCHITECTURES[config.architecture](config.width, config.neighbours)
         self.pool = mlp(self.faces.local_width, width)
-        self.local, self.whole = (
-            nn.Linear(self.faces.local_width, width),
-            nn.Sequential(mlp(width, width), nn.Linear(width, width)),
-        )
+        self.local = nn.Linear(self.faces.local_width, width)
+        self.whole = nn.Sequential(mlp(width, width), nn.Linear(width, width))
         self.facing = nn.Parameter(torch.zeros(3, width))
         self.mix, self.head = mlp(width, config.width), nn.Linear(config.width, 1)
 

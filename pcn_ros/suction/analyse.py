@@ -11,13 +11,15 @@ from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, face_normals
 from pcn_ros.io.parts import Part, UnitSource, part_of, read_part
 from pcn_ros.settings import SuctionSettings
+from pcn_ros.suction.border import changes, label
 from pcn_ros.suction.grasps import Grasp, GraspPlanner
 from pcn_ros.suction.islands import find_islands
 from pcn_ros.suction.lattice import blend, lattice
-from pcn_ros.suction.remesh import changes, label
 from pcn_ros.suction.seal import Seal
 from pcn_ros.suction.spots import GOOD, Field, Spots
 from pcn_ros.suction.surface import Surface
+
+SEAL = "the seal model"
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,8 @@ class SuctionAnalyzer:
     @property
     def description(self) -> str:
         """What computes the labels."""
-        network, seal = f"the network {Path(self.settings.model).name}", "the seal model"
-        return {"seal": seal, "network": network, "verified": f"{network}, checked by {seal}"}[self.settings.method]
+        network = f"the network {Path(self.settings.model).name}"
+        return {"seal": SEAL, "network": network, "verified": f"{network}, checked by {SEAL}"}[self.settings.method]
 
     def analyze(self, path: str | os.PathLike[str], unit: str | None = None) -> Analysis:
         return self.analyze_part(read_part(Path(path).expanduser(), unit or ""))
@@ -81,8 +83,7 @@ class SuctionAnalyzer:
     def _analyze(self, part: Part) -> Analysis:
         surface = Surface.of(part.vertices, part.faces, self.settings.cup_diameter / 2)
         seal, samples = Seal(surface, self.settings), lattice(surface)
-        scores, field = self._judge(seal, samples)
-        islands = find_islands(seal, field, samples, scores)
+        scores, islands, field = self._judge(seal, samples)
         mesh, corners, corner_scores = label(surface, field, changes(samples, scores), islands)
         score = corner_scores[mesh.faces].mean(axis=1)
 
@@ -106,23 +107,30 @@ class SuctionAnalyzer:
 
     def _why_none(self, seal: Seal, samples: Spots) -> str:
         if self._network:
-            scores = seal.score(samples)
-            if (scores > GOOD).any() or len(find_islands(seal, seal.score, samples, scores)):
+            scores, islands = _survey(seal, samples)
+            if (scores > GOOD).any() or len(islands):
                 return "the network marks bad every place that seals; method seal would use them"
         return f"a {1000 * self.settings.cup_diameter:g} mm cup seals nowhere on it"
 
-    def _judge(self, seal: Seal, samples: Spots) -> tuple[Array, Field]:
-        """The samples' scores, and the way to score any other spot."""
+    def _judge(self, seal: Seal, samples: Spots) -> tuple[Array, Spots, Field]:
+        """The samples' scores, the good spots that lie between samples, and the way to score any other spot."""
         if self._network is None:
-            return seal.score(samples), seal.score
-        scores = self._network.score(seal, samples, generous=self.settings.method == "verified")
-        proposed = blend(samples, scores)
+            return *_survey(seal, samples), seal.score
         if self.settings.method == "network":
-            return scores, proposed
+            scores = self._network.score(seal, samples)
+            field = blend(samples, scores)
+            return scores, find_islands(seal, field, samples, scores), field
+        sealing, islands = _survey(seal, samples)
+        proposals, proposed = self._network.propose(seal, samples, islands)
+        islands = islands[proposed(islands) > GOOD]
+        return _checked(proposals, sealing), islands, lambda spots: _checked(proposed(spots), seal.score(spots))
 
-        def checked(spots: Spots, proposals: Array) -> Array:
-            # Where a cup leaks the seal's own score stands, so that the border falls where it says.
-            sealing = seal.score(spots)
-            return np.where(sealing > GOOD, np.minimum(sealing, proposals), sealing)
 
-        return checked(samples, scores), lambda spots: checked(spots, proposed(spots))
+def _survey(seal: Seal, samples: Spots) -> tuple[Array, Spots]:
+    scores = seal.score(samples)
+    return scores, find_islands(seal, seal.score, samples, scores)
+
+
+def _checked(proposals: Array, sealing: Array) -> Array:
+    """Where a cup leaks the seal's own score stands, so that the border falls where it says."""
+    return np.where(sealing > GOOD, np.minimum(sealing, proposals), sealing)

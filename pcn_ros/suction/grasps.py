@@ -56,10 +56,10 @@ class GraspPlanner:
     def _over_centre(self, good: Spots, field: Field) -> Spots:
         """On each side, the exact place where the weight has no lever, if it is good."""
         spots = good[_best_of_each(_sides(good.normals), -self._levers(good))]
-        down = np.broadcast_to(self._up, spots.normals.shape) if self._up.any() else spots.normals
-        centre, facing = self._surface.centre_of_mass, dot(down, spots.normals)
+        lifts = self._lifts(spots)
+        centre, facing = self._surface.centre_of_mass, dot(lifts, spots.normals)
         along = dot(spots.points - centre, spots.normals) / np.where(np.abs(facing) > 0.1, facing, np.inf)
-        feet = self._surface.nearest(Spots(centre + along[:, None] * down, spots.normals))
+        feet = self._surface.nearest(Spots(centre + along[:, None] * lifts, spots.normals))
         return feet[field(feet) > GOOD]
 
     def _margins(self, spots: Spots) -> Array:

@@ -8,11 +8,14 @@ from pcn_ros.geometry import Array
 from pcn_ros.nn.device import choose_device
 from pcn_ros.nn.suction import SuctionModel
 from pcn_ros.settings import SuctionSettings
+from pcn_ros.suction.lattice import blend
 from pcn_ros.suction.patches import Patchwork
 from pcn_ros.suction.seal import Seal
-from pcn_ros.suction.spots import GOOD, Spots
+from pcn_ros.suction.spots import GOOD, Field, Spots
 from pcn_ros.suction.work import pieces
 
+# Over 1, so that a clear proposal reaches most of the way to a rejected sample beside it.
+AMPLE_PROPOSAL = 3.0
 FACES_AT_ONCE = {"cpu": 8192, "cuda": 131_072}
 
 
@@ -26,12 +29,24 @@ class Network:
                 f"{settings.compliance:g} follows: use method seal"
             )
 
-    def score(self, seal: Seal, samples: Spots, generous: bool) -> Array:
-        """Each sample's probability, bent so that the threshold falls on GOOD. What no line reaches is bad."""
-        config, reached = self._model.config, seal.open_sides(samples).any(axis=0)
-        chances = np.zeros(len(samples))
-        chances[reached] = predict(self._model, Patchwork.of(seal.surface, samples[reached], config), self._device)
-        return np.interp(chances, [0, config.proposal if generous else config.threshold, 1], [0, GOOD, 1])
+    def score(self, seal: Seal, samples: Spots) -> Array:
+        """Each sample's probability, bent so that the threshold falls on GOOD."""
+        return np.interp(self._chances(seal, samples), [0, self._model.config.threshold, 1], [0, GOOD, 1])
+
+    def propose(self, seal: Seal, samples: Spots, islands: Spots) -> tuple[Array, Field]:
+        """Scores at the lower threshold, for the samples and for any spot."""
+        config = self._model.config
+        scores = np.minimum(GOOD * self._chances(seal, samples) / config.proposal, AMPLE_PROPOSAL)
+        # It cannot see a fit that lies between its samples, so only a user's rule may veto one.
+        unseen = samples[:0] if config.own_rules else islands
+        return scores, blend(samples + unseen, np.append(scores, np.full(len(unseen), AMPLE_PROPOSAL)))
+
+    def _chances(self, seal: Seal, samples: Spots) -> Array:
+        """What no line reaches is bad."""
+        chances, reached = np.zeros(len(samples)), seal.open_sides(samples).any(axis=0)
+        patchwork = Patchwork.of(seal.surface, samples[reached], self._model.config)
+        chances[reached] = predict(self._model, patchwork, self._device)
+        return chances
 
 
 @torch.inference_mode()

@@ -1,4 +1,4 @@
-"""Refinement where the label changes, and a cut along the line on which it does. No crack is ever opened."""
+"""Splitting the faces of a mesh, with no crack ever opened and no change to its shape."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,19 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcn_ros.errors import InputError
-from pcn_ros.geometry import Array, dot, face_normals, norm
+from pcn_ros.geometry import Array, face_normals
 from pcn_ros.rays import RayCaster
-from pcn_ros.suction.lattice import SPACING
-from pcn_ros.suction.spots import GOOD, Field, SpotIndex, Spots
-from pcn_ros.suction.surface import Surface, edge_keys, side_lengths, twin_sides
+from pcn_ros.suction.surface import edge_keys, side_lengths, twin_sides
 from pcn_ros.suction.work import check_stop
 
-FINEST = 0.5  # the longest edge that a change of label may cross
 MAX_REFINED = 12_000_000
-# Chasing a change that the samples missed can go round in circles among faces of no width.
-MAX_ROUNDS = 16
 FLIPS = 2  # passes between one round of splits and the next, which halves the faces that slivers leave
-SIDE_WEIGHT = 0.45
 
 
 @dataclass
@@ -103,14 +97,6 @@ def _bisect(vertices: Array, faces: Array, cuts: Array) -> tuple[Array, Array]:
     return halves.transpose(0, 2, 1).reshape(-1, 3), left.transpose(0, 2, 1).reshape(-1, 3)
 
 
-def changes(samples: Spots, scores: Array) -> Spots:
-    """A spot between each good sample and a bad one next to it."""
-    good, bad = samples[scores > GOOD], SpotIndex(samples[scores <= GOOD], SIDE_WEIGHT)
-    distance, row = bad.nearest(good, 1.75 * SPACING)
-    near = distance < np.inf
-    return Spots((good.points[near] + bad.spots.points[row[near]]) / 2, good.normals[near])
-
-
 def refine(mesh: Refined, finest: float, planes: Array, matter: Callable[[Array], Array] | None = None) -> None:
     """Split faces until their sides are short: all, or the rows that `matter` marks. Edges move within `planes`."""
     active = np.ones(len(mesh.faces), bool)
@@ -124,50 +110,3 @@ def refine(mesh: Refined, finest: float, planes: Array, matter: Callable[[Array]
         active[:] = False
         active[rows] = True
         active = active[mesh.halve(rows[long], lengths[long])]
-
-
-def _reach(index: SpotIndex, corners: Array, normals: Array) -> Array:
-    """Whether each face may hold a change of label: one is within the ball round it, and is on its side."""
-    centres = (corners.min(axis=1) + corners.max(axis=1)) / 2
-    offsets = corners - centres[:, None]
-    radii = np.sqrt(dot(offsets, offsets).max(axis=1)) + 0.4 * SPACING
-    return index.nearest(Spots(centres, normals), radii.max(initial=1))[0] < radii
-
-
-def label(surface: Surface, field: Field, near: Spots, islands: Spots) -> tuple[Refined, Spots, Array]:
-    """Return a mesh with each face wholly good or bad, its vertices as spots, and their scores."""
-    mesh = Refined(surface.vertices, surface.faces.copy(), np.arange(len(surface.faces)))
-    index = SpotIndex(near + islands, 1.0)
-    refine(
-        mesh,
-        FINEST,
-        surface.planes,
-        lambda rows: _reach(index, mesh.vertices[mesh.faces[rows]], surface.normals[mesh.parents[rows]]),
-    )
-    if len(islands):
-        mesh.insert(islands.points)
-    scores = np.empty(0)
-    for rounds_left in reversed(range(MAX_ROUNDS)):
-        scores = np.append(scores, field(_vertex_spots(surface, mesh, len(scores))))
-        good = (scores > GOOD)[mesh.faces]
-        mixed = good != good[:, [1, 2, 0]]
-        rows = np.flatnonzero(mixed.any(axis=1))
-        lengths = side_lengths(mesh.vertices[mesh.faces[rows]])
-        if not (coarse := lengths.max(axis=1) > FINEST).any() or not rounds_left:
-            break
-        mesh.halve(rows[coarse], lengths[coarse])
-    keys = np.unique(edge_keys(mesh.faces[rows])[mixed[rows]])
-    first, second = keys >> 32, keys & 0xFFFFFFFF
-    shares = np.clip((GOOD - scores[first]) / (scores[second] - scores[first]), 0.02, 0.98)
-    trusted = FINEST / norm(mesh.vertices[first] - mesh.vertices[second])
-    mesh.split(keys, np.where(scores[first] > GOOD, np.minimum(shares, trusted), np.maximum(shares, 1 - trusted)))
-    return mesh, _vertex_spots(surface, mesh, 0), np.append(scores, np.full(len(keys), GOOD))
-
-
-def _vertex_spots(surface: Surface, mesh: Refined, start: int) -> Spots:
-    """The vertices from `start` on, each with the normal of the largest face of the surface that it touches."""
-    rows = np.flatnonzero(mesh.faces.max(axis=1) >= start)
-    ranked = surface.areas[mesh.parents[rows]].astype(np.float32).view(np.int32).astype(np.int64) << 32
-    best = np.zeros(len(mesh.vertices), np.int64)
-    np.maximum.at(best, mesh.faces[rows].ravel(), np.repeat(ranked | mesh.parents[rows], 3))
-    return Spots(mesh.vertices[start:], surface.normals[best[start:] & 0xFFFFFFFF])

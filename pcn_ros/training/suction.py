@@ -16,6 +16,7 @@ from pcn_ros.io.labels import SUFFIX, Labels, is_label_file
 from pcn_ros.nn.faces import Patches
 from pcn_ros.nn.suction import SuctionConfig, SuctionModel
 from pcn_ros.settings import CupSettings
+from pcn_ros.suction.analyse import SEAL
 from pcn_ros.suction.lattice import lattice
 from pcn_ros.suction.network import predict
 from pcn_ros.suction.patches import Patchwork
@@ -25,6 +26,8 @@ from pcn_ros.training.recipe import SuctionRecipe
 from pcn_ros.training.tasks import Progress, Task
 
 PARTS_PER_HELD_OUT = 20
+# The seal model cannot veto a place that only a user's rule forbids, so such a model must not propose it.
+STRICT_PROPOSAL = 0.3
 # The eight ways to turn and mirror a square.
 TURNS = np.array([np.diag([x, y])[::order] for x in (1, -1) for y in (1, -1) for order in (1, -1)])
 
@@ -36,10 +39,8 @@ class Examples:
     edited: Array
 
     @classmethod
-    def read(cls, path: Path, config: SuctionConfig) -> "Examples":
-        labels = Labels.load(path)
-        with reading(path, "label file"):
-            surface = Surface.of(labels.vertices, labels.faces, labels.cup_diameter / 2)
+    def of(cls, labels: Labels, config: SuctionConfig) -> "Examples":
+        surface = Surface.of(labels.vertices, labels.faces, labels.cup_diameter / 2)
         samples = lattice(surface)
         samples = samples[Seal(surface, CupSettings()).open_sides(samples).any(axis=0)]
         faces = surface.sources[surface.rays.nearest(samples.points)[1]]
@@ -99,11 +100,17 @@ class SuctionJob:
             raise InputError(
                 f"{data}: no label files (*{SUFFIX}); make some with `pcn_ros annotate` or `pcn_ros data --parts N`"
             )
-        parts, digest = [], hashlib.sha256()
+        parts, digest, own_rules = [], hashlib.sha256(), False
         for path in paths:
-            parts.append(Examples.read(path, self.model.config))
+            labels = Labels.load(path)
+            with reading(path, "label file"):
+                parts.append(Examples.of(labels, self.model.config))
+            own_rules |= labels.computed_by != SEAL or not np.array_equal(labels.good, labels.computed)
             digest.update(parts[-1].good.tobytes())
             progress("parts", len(parts), len(paths), None)
+        if own_rules:
+            strict = {"own_rules": True, "proposal": STRICT_PROPOSAL, **recipe.model}
+            self.model.config = SuctionConfig.checked(**{**self.model.config.model_dump(), **strict})
         # A few labelled parts are too dear to keep any back.
         held_out = parts[PARTS_PER_HELD_OUT - 1 :: PARTS_PER_HELD_OUT]
         del parts[PARTS_PER_HELD_OUT - 1 :: PARTS_PER_HELD_OUT]

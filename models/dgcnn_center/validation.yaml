@@ -1,0 +1,3 @@
+precision: 0.959
+recall: 0.972
+iou: 0.933

@@ -1,0 +1,12 @@
+format: 1
+task: suction
+architecture: meshnet
+width: 32
+neighbours: 13
+patch: 256
+context: 1.3
+oriented: false
+compliance: 0.1
+own_rules: false
+threshold: 0.5
+proposal: 0.001

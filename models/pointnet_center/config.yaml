@@ -1,0 +1,12 @@
+format: 1
+task: suction
+architecture: pointnet_center
+width: 64
+neighbours: 13
+patch: 64
+context: 1.0
+oriented: false
+compliance: 0.1
+own_rules: false
+threshold: 0.5
+proposal: 0.001
