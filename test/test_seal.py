@@ -10,6 +10,7 @@ from part_support import PLATE, analysed, approaches, arrays, as_trimesh, block,
 from scipy.spatial.transform import Rotation
 
 from pcn_ros import PcnError
+from pcn_ros.rays import RayCaster
 from pcn_ros.simulate.parts import random_part
 from pcn_ros.suction.lattice import SPACING, lattice
 from pcn_ros.suction.surface import Surface
@@ -153,6 +154,8 @@ def test_refining_keeps_the_solid_whole_and_is_fine_where_labels_change(seed):
     assert after.area == pytest.approx(before.area, rel=1e-4)
     assert after.is_watertight or not before.is_watertight
     assert np.array_equal(part.good, part.score > 0.5)
+    for tip in tips(part) / 1000:
+        assert RayCaster(part.vertices, part.faces[part.good]).nearest(tip[None])[0][0] == pytest.approx(tip, abs=6e-5)
     changes = after.face_adjacency_edges[np.diff(part.good[after.face_adjacency], axis=1)[:, 0]]
     assert (np.linalg.norm(np.diff(part.vertices[changes], axis=1), axis=2) <= 0.00251).all()
 

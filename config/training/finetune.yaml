@@ -6,7 +6,7 @@ model:
   # It may learn rules such as "never the top". Set false if your parts' frames are arbitrary.
   oriented: true
 faces:
-  steps: 600
+  steps: 1000
   batch: 16
-  learning_rate: 0.002
+  learning_rate: 0.006
   weight_decay: 0

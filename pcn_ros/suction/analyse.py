@@ -11,7 +11,7 @@ from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, face_normals
 from pcn_ros.io.parts import Part, UnitSource, part_of, read_part
 from pcn_ros.settings import SuctionSettings
-from pcn_ros.suction.border import changes, label
+from pcn_ros.suction.border import GoodArea, changes, label
 from pcn_ros.suction.grasps import Grasp, GraspPlanner
 from pcn_ros.suction.islands import find_islands
 from pcn_ros.suction.lattice import blend, lattice
@@ -87,10 +87,11 @@ class SuctionAnalyzer:
         mesh, corners, corner_scores = label(surface, field, changes(samples, scores), islands)
         score = corner_scores[mesh.faces].mean(axis=1)
 
-        planner = GraspPlanner(seal, self.settings, corners[corner_scores == GOOD])
-        good_area = face_normals(mesh.vertices[mesh.faces[score > GOOD]])[1].sum()
-        places = samples[scores > GOOD] + islands
-        grasps, cause = planner.plan(places, field, good_area) if len(places) else ([], self._why_none(seal, samples))
+        good = GoodArea(mesh.vertices, mesh.faces[score > GOOD], corners[corner_scores == GOOD])
+        if len(places := good.keep(samples[scores > GOOD] + islands)):
+            grasps, cause = GraspPlanner(seal, self.settings, good).plan(places)
+        else:
+            grasps, cause = [], self._why_none(seal, samples)
         return Analysis(
             vertices=surface.in_metres(mesh.vertices),
             faces=mesh.faces,

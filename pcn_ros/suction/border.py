@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pcn_ros.geometry import Array, dot, norm
+from pcn_ros.geometry import Array, dot, face_normals, norm
+from pcn_ros.rays import RayCaster
 from pcn_ros.suction.lattice import SPACING
 from pcn_ros.suction.remesh import Refined, refine
 from pcn_ros.suction.spots import GOOD, Field, SpotIndex, Spots
@@ -12,6 +13,23 @@ FINEST = 0.5  # the longest edge that a change of label may cross
 # Chasing a change that the samples missed can go round in circles among faces of no width.
 MAX_ROUNDS = 16
 SIDE_WEIGHT = 0.45
+ON_FACE = 0.01
+
+
+class GoodArea:
+    def __init__(self, vertices: Array, faces: Array, border: Spots) -> None:
+        self.size = face_normals(vertices[faces])[1].sum()
+        self._faces = RayCaster(vertices, faces, threads=0) if len(faces) else None
+        self._border = SpotIndex(border, 1.0)
+
+    def keep(self, spots: Spots) -> Spots:
+        """Those that lie on it. A speck of good between vertices has no face."""
+        if not self._faces:
+            return spots[:0]
+        return spots[norm(self._faces.nearest(spots.points)[0] - spots.points) < ON_FACE]
+
+    def margins(self, spots: Spots, most: float) -> Array:
+        return np.minimum(self._border.nearest(spots, most)[0], most)
 
 
 def changes(samples: Spots, scores: Array) -> Spots:

@@ -6,8 +6,9 @@ import numpy as np
 
 from pcn_ros.geometry import Array, dot, norm, unit_vectors
 from pcn_ros.settings import GraspSettings
+from pcn_ros.suction.border import GoodArea
 from pcn_ros.suction.seal import Seal
-from pcn_ros.suction.spots import GOOD, Field, SpotIndex, Spots
+from pcn_ros.suction.spots import Spots
 from pcn_ros.suction.work import pieces
 
 GRAVITY, FRICTION, SAFETY = 9.81, 0.5, 2.0
@@ -25,16 +26,15 @@ class Grasp:
 
 
 class GraspPlanner:
-    def __init__(self, seal: Seal, settings: GraspSettings, border: Spots) -> None:
-        """`border` lies along the edge of the good area."""
+    def __init__(self, seal: Seal, settings: GraspSettings, area: GoodArea) -> None:
         self._seal, self._settings, self._surface = seal, settings, seal.surface
-        self._border = SpotIndex(border, 1.0)
+        self._area = area
         self._up = unit_vectors(np.array(settings.up))
 
-    def plan(self, good: Spots, field: Field, area: float) -> tuple[list[Grasp], str]:
+    def plan(self, good: Spots) -> tuple[list[Grasp], str]:
         """The grasps, best first; or why there are none."""
-        good += self._over_centre(good, field)
-        cups, margins = self._cups(good, self._margins(good))
+        good += self._over_centre(good)
+        cups, margins = self._cups(good, self._area.margins(good, AMPLE))
         causes = {
             "no place that seals faces within max_tilt of up": self._reachable,
             "no place that seals would hold its mass at this vacuum": self._strong,
@@ -43,7 +43,7 @@ class GraspPlanner:
             if not (kept := passes(cups)).any():
                 return [], cause
             cups, margins = cups[kept], margins[kept]
-        spacing = max(2.0, 0.6 * np.sqrt(area / self._settings.max_grasps))
+        spacing = max(2.0, 0.6 * np.sqrt(self._area.size / self._settings.max_grasps))
         cups, margins = self._choose(cups, margins, spacing)
         quality, radius = self._quality(cups, margins), self._surface.radius
         rows = zip(
@@ -53,17 +53,14 @@ class GraspPlanner:
         grasps.sort(key=lambda grasp: -grasp.quality)
         return grasps, "" if grasps else "no place that is marked good passes the dense check"
 
-    def _over_centre(self, good: Spots, field: Field) -> Spots:
+    def _over_centre(self, good: Spots) -> Spots:
         """On each side, the exact place where the weight has no lever, if it is good."""
         spots = good[_best_of_each(_sides(good.normals), -self._levers(good))]
         lifts = self._lifts(spots)
         centre, facing = self._surface.centre_of_mass, dot(lifts, spots.normals)
         along = dot(spots.points - centre, spots.normals) / np.where(np.abs(facing) > 0.1, facing, np.inf)
         feet = self._surface.nearest(Spots(centre + along[:, None] * lifts, spots.normals))
-        return feet[field(feet) > GOOD]
-
-    def _margins(self, spots: Spots) -> Array:
-        return np.minimum(self._border.nearest(spots, AMPLE)[0], AMPLE)
+        return self._area.keep(feet)
 
     def _cups(self, spots: Spots, margins: Array) -> tuple[Spots, Array]:
         """Each spot with the way that a cup comes to it. A sheet has two."""
