@@ -30,8 +30,10 @@ def annotate(
     from pcn_ros.viewer.annotate import AnnotateView
 
     path = next((each for each in (part, output) if is_label_file(each)), output / f"{part.name}{SUFFIX}")
-    if path != part:
-        (_check_same if path.exists() else _start)(settings, part, path)
+    if path != part and path.exists():
+        _check_same(settings, part, path)
+    elif path != part:
+        _start(settings, part, path)
     annotation = Annotation(path)
     remark(f"Labels: {path}")
     try:

@@ -1,6 +1,6 @@
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,9 +10,6 @@ from pcn_ros.cli.options import with_settings
 from pcn_ros.cli.pages import Browser, Port, serve
 from pcn_ros.errors import InputError, OutputError
 from pcn_ros.settings import PartSettings, SuctionSettings
-
-if TYPE_CHECKING:
-    from pcn_ros.suction.analyse import Analysis
 
 
 class SuctionCommandSettings(SuctionSettings, PartSettings):
@@ -33,6 +30,7 @@ def suction(
     browser: Browser = True,
 ) -> None:
     """Find where a suction cup seals on CAD parts, and rank the grasps."""
+    from pcn_ros.io.coloured import write_coloured
     from pcn_ros.suction import report
     from pcn_ros.suction.analyse import SuctionAnalyzer
 
@@ -43,7 +41,7 @@ def suction(
         try:
             part = analyzer.analyze(path, settings.unit)
             if output:
-                _write(part, targets[path], force)
+                write_coloured(targets[path], part.vertices, part.faces, part.good, FACE_COLOURS, force)
         except (InputError, OutputError) as error:
             failed += 1
             remark(f"pcn_ros: {error}")
@@ -86,9 +84,3 @@ def _targets(paths: list[Path], output: Path) -> dict[Path, Path]:
             raise OutputError(f"{target} would replace a part, or another part's result: choose another name")
         taken.add(target.resolve())
     return targets
-
-
-def _write(part: "Analysis", path: Path, force: bool) -> None:
-    from pcn_ros.io.coloured import write_coloured
-
-    write_coloured(path, part.vertices, part.faces, part.good, FACE_COLOURS, force)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcn_ros.geometry import Array, dot, face_normals, plane_axes
+from pcn_ros.geometry import Array, dot, face_normals, plane_axes, unit_vectors
 
 
 def unfold_polygons(vertices: Array, faces: Array) -> Array:
@@ -12,8 +12,7 @@ def unfold_polygons(vertices: Array, faces: Array) -> Array:
     follows = (faces[1:, 0] == faces[:-1, 0]) & (faces[1:, 1] == faces[:-1, 2])
     starts = np.flatnonzero(np.append(True, ~follows))
     fan = np.cumsum(np.append(0, ~follows))
-    total = np.add.reduceat(normals * areas[:, None], starts)
-    plane = total / np.maximum(np.linalg.norm(total, axis=1, keepdims=True), 1e-300)
+    plane = unit_vectors(np.add.reduceat(normals * areas[:, None], starts))
     facing = np.where(areas > 1e-6 * np.maximum.reduceat(areas, starts)[fan], dot(normals, plane[fan]), 1)
     folded = (np.minimum.reduceat(facing, starts) < 0) & (np.minimum.reduceat(np.abs(facing), starts) > 0.99)
     for number in np.flatnonzero(folded):

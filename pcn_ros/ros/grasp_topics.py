@@ -28,10 +28,8 @@ class GraspTopics:
         if self._holds_best:
             # No pose means "none", so the only way to withdraw one is to drop its publisher.
             self._node.destroy_publisher(self._best)
-            self._best, self._holds_best = (
-                self._node.create_publisher(PoseStamped, "suction/best_grasp", LATCHED),
-                False,
-            )
+            self._best = self._node.create_publisher(PoseStamped, "suction/best_grasp", LATCHED)
+            self._holds_best = False
         self._mesh.publish(Mesh())
         self._markers.publish(no_markers(header))
 

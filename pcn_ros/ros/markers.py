@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 from geometry_msgs.msg import Point, Pose, Vector3
-from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pcn_ros.classes import CLASSES, COLOURS
 from pcn_ros.geometry import box_edges
 from pcn_ros.io.pointcloud2 import header
 from pcn_ros.lidar.pipeline import Result
-from pcn_ros.ros.messages import message_type
+from pcn_ros.ros.messages import colour_message, message_type
 from pcn_ros.rows import XYZ, Scan
 
 LINE_WIDTH, TEXT_HEIGHT = 0.04, 0.55
@@ -26,8 +25,7 @@ def box_markers(result: Result) -> MarkerArray:
     markers = [Marker(header=stamped, action=Marker.DELETEALL)]
     rows = zip(result.class_ids, result.confidence, result.boxes.tolist(), box_edges(result.boxes), strict=True)
     for number, (class_id, confidence, (x, y, z, _, _, height, _), edges) in enumerate(rows):
-        red, green, blue = (value / 255 for value in COLOURS[class_id])
-        common = {"header": stamped, "id": number, "color": ColorRGBA(r=red, g=green, b=blue, a=1.0)}
+        common = {"header": stamped, "id": number, "color": colour_message(COLOURS[class_id])}
         ends = [Point(x=x, y=y, z=z) for x, y, z in edges.reshape(-1, 3).tolist()]
         above = Pose(position=Point(x=x, y=y, z=z + height / 2 + TEXT_HEIGHT))
         text = f"{CLASSES[class_id]} {confidence:.0%}"

@@ -1,4 +1,4 @@
-"""rclpy's message classes, for the codecs in `pcn_ros.io`."""
+"""rclpy's message classes, for the codecs in `pcn_ros.io` and for markers."""
 
 from array import array
 from functools import cache
@@ -17,6 +17,11 @@ def message_type(name: str) -> Any:
 
 def cloud_message(scan: Scan) -> Any:
     return encode(scan, message_type, _byte_array)
+
+
+def colour_message(rgb: tuple[int, int, int]) -> Any:
+    red, green, blue = (value / 255 for value in rgb)
+    return message_type("std_msgs/msg/ColorRGBA")(r=red, g=green, b=blue, a=1.0)
 
 
 def _byte_array(data: memoryview) -> "array[int]":

@@ -4,11 +4,12 @@ import numpy as np
 from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
 from scipy.spatial.transform import Rotation
 from shape_msgs.msg import Mesh, MeshTriangle
-from std_msgs.msg import ColorRGBA, Header
+from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pcn_ros.classes import FACE_COLOURS, GRASP_COLOURS
 from pcn_ros.geometry import Array, face_normals, norm, plane_axes
+from pcn_ros.ros.messages import colour_message
 from pcn_ros.suction.analyse import Analysis
 from pcn_ros.suction.grasps import Grasp
 from pcn_ros.suction.work import pieces
@@ -16,10 +17,6 @@ from pcn_ros.suction.work import pieces
 
 def _points(points: Array) -> list[Point]:
     return [Point(x=x, y=y, z=z) for piece in pieces(len(points), 50_000) for x, y, z in points[piece].tolist()]
-
-
-def _colour(rgb: tuple[int, int, int]) -> ColorRGBA:
-    return ColorRGBA(r=rgb[0] / 255, g=rgb[1] / 255, b=rgb[2] / 255, a=1.0)
 
 
 def tip_pose(grasp: Grasp) -> Pose:
@@ -55,11 +52,16 @@ def part_markers(part: Analysis, header: Header) -> MarkerArray:
     for kind, (name, rgb) in enumerate(zip(("bad", "good"), FACE_COLOURS, strict=True)):
         if corners := points[part.faces[drawn & (part.good == kind)].ravel()].tolist():
             markers.append(
-                Marker(ns=name, type=Marker.TRIANGLE_LIST, points=corners, scale=whole, color=_colour(rgb), **placed)
+                Marker(
+                    ns=name, type=Marker.TRIANGLE_LIST, points=corners, scale=whole, color=colour_message(rgb), **placed
+                )
             )
     length = 0.12 * float(norm(np.ptp(part.vertices, axis=0)))
     for rank, grasp in enumerate(part.grasps):
         ends = _points(np.stack([grasp.position - length * grasp.approach, grasp.position]))
-        look = {"scale": Vector3(x=length / 25, y=length / 7, z=length / 4), "color": _colour(GRASP_COLOURS[rank > 0])}
+        look = {
+            "scale": Vector3(x=length / 25, y=length / 7, z=length / 4),
+            "color": colour_message(GRASP_COLOURS[rank > 0]),
+        }
         markers.append(Marker(ns="grasps", id=rank, type=Marker.ARROW, points=ends, **look, **placed))
     return MarkerArray(markers=markers)

@@ -84,10 +84,9 @@ class SuctionAnalyzer:
         surface = Surface.of(part.vertices, part.faces, self.settings.cup_diameter / 2)
         seal, samples = Seal(surface, self.settings), lattice(surface)
         scores, islands, field = self._judge(seal, samples)
-        mesh, corners, corner_scores = label(surface, field, changes(samples, scores), islands)
-        score = corner_scores[mesh.faces].mean(axis=1)
+        mesh, border, score = label(surface, field, changes(samples, scores), islands)
 
-        good = GoodArea(mesh.vertices, mesh.faces[score > GOOD], corners[corner_scores == GOOD])
+        good = GoodArea(mesh.vertices, mesh.faces[score > GOOD], border)
         if len(places := good.keep(samples[scores > GOOD] + islands)):
             grasps, cause = GraspPlanner(seal, self.settings, good).plan(places)
         else:

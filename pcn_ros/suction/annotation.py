@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from pcn_ros.errors import OutputError
-from pcn_ros.geometry import Array, dot, face_normals, norm
+from pcn_ros.geometry import Array, face_normals, norm
 from pcn_ros.io.labels import Labels
 from pcn_ros.rays import RayCaster
 from pcn_ros.suction.analyse import Analysis, SuctionAnalyzer
 from pcn_ros.suction.remesh import Refined, refine
-from pcn_ros.suction.surface import components, twin_sides
+from pcn_ros.suction.surface import smooth_regions, twin_sides
 
 EVEN_FACES = 20_000
 
@@ -35,9 +35,7 @@ class Annotation:
         self._rays = RayCaster(self.labels.vertices - self._origin, self.labels.faces)
         corners = self.labels.vertices[self.labels.faces]
         self._centres, self._normals = corners.mean(axis=1), face_normals(corners)[0]
-        twins = twin_sides(self.labels.faces)
-        sides = np.flatnonzero(twins >= 0)
-        self._pairs = np.stack([sides, twins[sides]]) // 3
+        self._twins = twin_sides(self.labels.faces)
 
     @property
     def unsaved(self) -> bool:
@@ -50,8 +48,7 @@ class Annotation:
 
     def region(self, face: int, angle: float) -> Array:
         """The faces joined to one by edges that turn by less than an angle."""
-        smooth = dot(*self._normals[self._pairs]) > np.cos(angle)
-        regions = components(len(self._normals), *self._pairs[:, smooth])
+        regions = smooth_regions(self._normals, self._twins, angle)
         return np.flatnonzero(regions == regions[face])
 
     def spot(self, face: int, point: Array) -> Array:

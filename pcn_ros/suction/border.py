@@ -49,7 +49,7 @@ def _reach(index: SpotIndex, corners: Array, normals: Array) -> Array:
 
 
 def label(surface: Surface, field: Field, near: Spots, islands: Spots) -> tuple[Refined, Spots, Array]:
-    """Return a mesh with each face wholly good or bad, its vertices as spots, and their scores."""
+    """Return a mesh with each face wholly good or bad, the vertices on the border, and the faces' scores."""
     mesh = Refined(surface.vertices, surface.faces.copy(), np.arange(len(surface.faces)))
     index = SpotIndex(near + islands, 1.0)
     refine(
@@ -75,7 +75,8 @@ def label(surface: Surface, field: Field, near: Spots, islands: Spots) -> tuple[
     shares = np.clip((GOOD - scores[first]) / (scores[second] - scores[first]), 0.02, 0.98)
     trusted = FINEST / norm(mesh.vertices[first] - mesh.vertices[second])
     mesh.split(keys, np.where(scores[first] > GOOD, np.minimum(shares, trusted), np.maximum(shares, 1 - trusted)))
-    return mesh, _vertex_spots(surface, mesh, 0), np.append(scores, np.full(len(keys), GOOD))
+    border = _vertex_spots(surface, mesh, len(scores))
+    return mesh, border, np.append(scores, np.full(len(border), GOOD))[mesh.faces].mean(axis=1)
 
 
 def _vertex_spots(surface: Surface, mesh: Refined, start: int) -> Spots:

@@ -16,17 +16,6 @@ SIDE_WEIGHT, SAME_SIDE = 1.25, 0.45
 FURTHEST = 2.0
 
 
-def bends(faces: Array, normals: Array, areas: Array, lengths: Array, twins: Array) -> tuple[Array, Array]:
-    """The angle at each side, NaN where it cannot be told, and whether that is sharper than a cup can follow."""
-    widths = (2 * areas[:, None] / lengths).ravel()
-    solid = widths.reshape(-1, 3).min(axis=1) > NEEDLE
-    own, other = np.arange(faces.size) // 3, twins // 3
-    angles = np.arccos(np.clip(dot(normals[own], normals[other]), -1, 1))
-    angles[(twins < 0) | ~solid[own] | ~solid[other]] = np.nan
-    # A fillet is sharp if it is tighter than the cup's radius: it turns by over a radian in that width.
-    return angles, angles > np.clip((widths + widths[twins]) / 2, FLAT, CREASE)
-
-
 class Leaks:
     def __init__(self, surface: Surface) -> None:
         edges, across, looks = _suspects(surface)
@@ -52,11 +41,21 @@ class Leaks:
         return self._index.spots
 
 
+def _bends(surface: Surface, widths: Array, solid: Array) -> tuple[Array, Array]:
+    """The angle at each side, NaN where it cannot be told, and whether that is sharper than a cup can follow."""
+    twins, normals = surface.twins, surface.normals
+    angles = np.arccos(np.clip(dot(np.repeat(normals, 3, axis=0), normals[twins // 3]), -1, 1))
+    angles[(twins < 0) | ~solid | ~solid[twins]] = np.nan
+    # A fillet is sharp if it is tighter than the cup's radius: it turns by over a radian in that width.
+    return angles, angles > np.clip((widths + widths[twins]) / 2, FLAT, CREASE)
+
+
 def _suspects(surface: Surface) -> tuple[Spots, Array, Array]:
     """Points along each sharp or open side, the way out of its face there, and how far to probe: 0 if sure."""
     lengths, twins = side_lengths(surface.corners), surface.twins
-    angles, sharp = bends(surface.faces, surface.normals, surface.areas, lengths, twins)
-    solid = np.repeat(2 * surface.areas / lengths.max(axis=1) > NEEDLE, 3)
+    widths = 2 * surface.areas[:, None] / lengths
+    solid = np.repeat(widths.min(axis=1) > NEEDLE, 3)
+    angles, sharp = _bends(surface, widths.ravel(), solid)
     starts = surface.faces.ravel()
     creased = ~(angles <= CREASE) | (starts == starts[twins])
     sides = np.flatnonzero(solid & (creased | (sharp & (twins > np.arange(len(twins))))))

@@ -43,7 +43,7 @@ class Network:
 
     def _chances(self, seal: Seal, samples: Spots) -> Array:
         """What no line reaches is bad."""
-        chances, reached = np.zeros(len(samples)), seal.open_sides(samples).any(axis=0)
+        chances, reached = np.zeros(len(samples)), seal.reached(samples)
         patchwork = Patchwork.of(seal.surface, samples[reached], self._model.config)
         chances[reached] = predict(self._model, patchwork, self._device)
         return chances

@@ -30,7 +30,7 @@ class Patchwork:
         faces[:, 0], faces[:, 1] = samples.points, samples.normals
         for piece in pieces(len(samples) * config.reads_corners, 100_000):
             faces[piece, 2:] = _draped(surface, samples[piece])
-        return cls(faces, *_cover(np.hstack([samples.points, SIDE_WEIGHT * samples.normals]), config))
+        return cls(faces, *_cover(samples.keys(SIDE_WEIGHT), config))
 
     def patches(self, rows: Array | slice, turns: Array | None = None) -> Patches:
         """`turns` are (B, 2, 2) matrices that vary each patch about its normal, for training."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pcn_ros.geometry import Array
 from pcn_ros.suction.analyse import Analysis
 
 
@@ -13,13 +14,14 @@ def summary(name: str, part: Analysis) -> str:
     if not part.grasps:
         return "\n".join([*lines, f"  no grasp: {part.cause}"])
     best, count = part.grasps[0], len(part.grasps)
-    at, way = (
-        " ".join(f"{value:.{digits}f}" for value in vector.round(digits) + 0)
-        for vector, digits in ((1000 * best.position, 1), (best.approach, 2))
-    )
-    return "\n".join(
-        [*lines, f"  {count} grasp{'s' * (count > 1)}; the best at {at} mm, approach {way}, quality {best.quality:.2f}"]
-    )
+    at, way = _numbers(1000 * best.position, 1), _numbers(best.approach, 2)
+    lines.append(f"  {count} grasp{'s' * (count > 1)}; the best at {at} mm, approach {way}, quality {best.quality:.2f}")
+    return "\n".join(lines)
+
+
+def _numbers(vector: Array, digits: int) -> str:
+    # Adding zero turns -0.0 into 0.0.
+    return " ".join(f"{value:.{digits}f}" for value in vector.round(digits) + 0)
 
 
 def plain(name: str, part: Analysis) -> dict[str, Any]:

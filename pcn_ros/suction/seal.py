@@ -47,9 +47,8 @@ class Seal:
         self._compliance = 2 * cup.compliance
         self._tool = max(cup.tool_diameter / cup.cup_diameter, 1.0)
         self._whole_way = surface.span + 1
-        self._length = min(max(cup.tool_length / surface.radius, CUP_HEIGHT), self._whole_way)
-        if not cup.tool_length:
-            self._length = self._whole_way
+        length = cup.tool_length / surface.radius if cup.tool_length else np.inf
+        self._length = min(max(length, CUP_HEIGHT), self._whole_way)
         self._sparse_tool, self._dense_tool = _annulus(self._tool, 0.6, 48), _annulus(self._tool, 0.15, 2000)
 
     @cached_property
@@ -73,6 +72,11 @@ class Seal:
             shaded = ~free & ~self.surface.rays.blocked(starts, ways, self._length)
             free[shaded] = self.openness(Spots(starts[shaded], ways[shaded])) > 0
         return free
+
+    def reached(self, spots: Spots) -> Array:
+        """From either side. Only these are a network's input, in training as in use."""
+        front, back = self.open_sides(spots)
+        return front | back
 
     def openness(self, spots: Spots) -> Array:
         """The share of the sky that each spot sees."""

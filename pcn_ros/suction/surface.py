@@ -74,10 +74,7 @@ class Surface:
     @cached_property
     def planes(self) -> Array:
         """For each face, the number of the flat region that it is in."""
-        sides = np.flatnonzero(self.twins >= 0)
-        first, second = sides // 3, self.twins[sides] // 3
-        flat = dot(self.normals[first], self.normals[second]) > np.cos(COPLANAR)
-        return components(len(self.faces), first[flat], second[flat])
+        return smooth_regions(self.normals, self.twins, COPLANAR)
 
     @cached_property
     def span(self) -> float:
@@ -113,7 +110,15 @@ def twin_sides(faces: Array) -> Array:
     return twins
 
 
-def components(count: int, first: Array, second: Array) -> Array:
+def smooth_regions(normals: Array, twins: Array, angle: float) -> Array:
+    """For each face, the number of its region: the faces joined by edges that turn by less than an angle."""
+    sides = np.flatnonzero(twins >= 0)
+    first, second = sides // 3, twins[sides] // 3
+    smooth = dot(normals[first], normals[second]) > np.cos(angle)
+    return _components(len(normals), first[smooth], second[smooth])
+
+
+def _components(count: int, first: Array, second: Array) -> Array:
     """The number of the connected group that each of `count` things is in."""
     links = coo_matrix((np.ones(len(first), bool), (first, second)), (count, count))
     return connected_components(links, directed=False)[1]
@@ -153,7 +158,7 @@ def _inward(faces: Array, centres: Array, normals: Array, areas: Array, rays: Ra
     clash = faces.ravel()[sides] == faces.ravel()[twins[sides]]
     # Each face is in the graph twice, as it is and turned over.
     first, second = sides // 3, twins[sides] // 3
-    groups = components(
+    groups = _components(
         2 * count, np.append(first, first + count), np.append(second + count * clash, second + count * ~clash)
     )
     kept, turned = groups[:count], groups[count:]

@@ -42,7 +42,7 @@ class Examples:
     def of(cls, labels: Labels, config: SuctionConfig) -> "Examples":
         surface = Surface.of(labels.vertices, labels.faces, labels.cup_diameter / 2)
         samples = lattice(surface)
-        samples = samples[Seal(surface, CupSettings()).open_sides(samples).any(axis=0)]
+        samples = samples[Seal(surface, CupSettings()).reached(samples)]
         faces = surface.sources[surface.rays.nearest(samples.points)[1]]
         return cls(Patchwork.of(surface, samples, config), labels.good[faces], (labels.good != labels.computed)[faces])
 
@@ -124,9 +124,8 @@ class SuctionJob:
 
     def stage(self, part: str) -> tuple[Task, FaceBatches]:
         stage = self._recipe.faces
-        return FaceTask(self.model, self.model, part, stage), FaceBatches(
-            self._examples, stage.batch, self._recipe.seed
-        )
+        batches = FaceBatches(self._examples, stage.batch, self._recipe.seed)
+        return FaceTask(self.model, self.model, part, stage), batches
 
     def finish(self) -> dict[str, float]:
         model, truth = self.model.cpu().eval(), self._judged.good
