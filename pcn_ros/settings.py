@@ -36,7 +36,10 @@ class Settings(BaseModel):
     def _explain(cls, fault: dict[str, Any]) -> str:
         name = ".".join(map(str, fault["loc"]))
         if fault["type"] == "extra_forbidden":
-            near = get_close_matches(name, cls.model_fields, n=1)
+            owner: Any = cls
+            for key in fault["loc"][:-1]:
+                owner = owner.model_fields[key].default.__class__
+            near = get_close_matches(str(fault["loc"][-1]), owner.model_fields, n=1)
             return f"unknown setting '{name}'" + (f" (did you mean '{near[0]}'?)" if near else "")
         if fault["type"] == "missing":
             return f"{name} is missing"
@@ -188,6 +191,28 @@ class DataSettings(Settings):
         default=1000, ge=2, le=1_000_000, description="Streets to simulate; each gives about 200 clusters."
     )
     parts: int = Field(default=0, ge=0, le=999_999, description="Make this many CAD parts for suction, and no streets.")
+    pairs: str = Field(default="", description="Make partial and complete clouds of this folder's meshes instead.")
+    views: int = Field(default=8, ge=1, le=100, description="With pairs: the partial clouds of each mesh.")
     seed: int = Field(default=0, ge=0, description="The same seed gives the same data.")
     meshes: str = Field(default="", description="A folder of <class>/<name>.ply to use beside the procedural shapes.")
     workers: int = Field(default=2, ge=1, le=256, description="Processes to use. The data does not depend on it.")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "DataSettings":
+        if self.pairs and (self.parts or self.meshes):
+            raise ValueError("pairs makes a data set of its own: leave out parts and meshes")
+        return self
+
+
+class EvaluationSettings(DeviceSettings):
+    split: Literal["test", "val", "train"] = Field(default="test", description="Pairs: the shapes to score.")
+    views: int = Field(default=0, ge=0, description="Pairs: the most scans of each shape. 0: all.")
+    cars: str = Field(default="", description="KITTI: pairs whose cars serve for the minimal matching distance.")
+    gap: int = Field(default=1, ge=1, description="KITTI: frames between the two scans of a car that are compared.")
+
+
+class ComparisonSettings(DeviceSettings):
+    table: list[str] = Field(default=[], description="1 to 9, 10a, 10b, 11, own or autoencoders. It can be repeated.")
+    size: str = Field(default="small", description="small, full, or a recipe file to put after each network's.")
+    seeds: int = Field(default=3, ge=1, le=100, description="For the baselines, table 11 and our own design.")
+    workers: int = Field(default=1, ge=1, le=256, description="Runs at a time.")

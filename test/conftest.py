@@ -3,7 +3,8 @@ import pytest
 from browser_support import CHROMIUM, QUIET
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
-from support import ROOT
+from shape_support import write_meshes
+from support import ROOT, run_cli
 
 from pcn_ros import Completer
 from pcn_ros.ros import dds
@@ -31,6 +32,15 @@ def completer():
 def scans():
     """Three scans of a simulated street, as KITTI's x y z reflectance."""
     return [np.column_stack([points, np.linspace(0, 1, len(points))]).astype("<f4") for points in demo_drive(3)]
+
+
+@pytest.fixture(scope="session")
+def pairs(tmp_path_factory):
+    """Partial and complete clouds of ten cars and ten cones."""
+    folder = tmp_path_factory.mktemp("pairs")
+    done = run_cli("data", "--pairs", write_meshes(folder / "meshes"), "--views", 2, "-o", folder / "pairs é")
+    assert done.returncode == 0, done.stderr
+    return folder / "pairs é"
 
 
 @pytest.fixture

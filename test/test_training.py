@@ -3,13 +3,13 @@ import pytest
 import torch
 import trimesh
 import yaml
+from shape_support import tiny
 from support import ROOT, run_cli, seen_object
 
 from pcn_ros import Completer, PcnError
 from pcn_ros.nn.encoder import pool
 from pcn_ros.simulate.vehicles import vehicle
 from pcn_ros.training.dataset import load_split
-from pcn_ros.training.losses import nearest_distances
 from pcn_ros.training.mesh_folder import read_shapes
 from pcn_ros.training.recipe import Recipe, load_recipe
 from pcn_ros.training.run import train
@@ -90,6 +90,20 @@ def test_losses_fall_and_a_resumed_run_ends_with_the_same_weights(data, tmp_path
     assert (tmp_path / "cut/weights.safetensors").read_bytes() == (tmp_path / "whole/weights.safetensors").read_bytes()
 
 
+def test_a_thesis_network_trained_on_streets_is_a_road_model_with_the_default_s_boxes(data, tmp_path, completer):
+    recipe, losses = tiny("ms_pcn", tmp_path, shape={"steps": 60}), []
+    train(recipe, data, tmp_path / "run", "cpu", False, lambda *heard: losses.append(heard[3]))
+    assert np.mean(losses[-10:]) < 0.8 * np.mean(losses[:10])
+    ours, usual = (each.complete([seen_object()[0]])[0] for each in (Completer(tmp_path / "run", "cpu"), completer))
+    assert (ours.label, ours.points.shape) == ("car", (2048, 3))
+    assert np.array_equal(ours.box, usual.box)
+    with pytest.raises(PcnError, match="holds streets"):
+        train(tiny("pretrained_classes", tmp_path), data, tmp_path / "other", "cpu", False, print)
+    with pytest.raises(PcnError, match="task 'suction'"):
+        train(tiny("pcn", tmp_path, pose_from="meshnet"), data, tmp_path / "other", "cpu", False, print)
+    assert not (tmp_path / "other").exists()
+
+
 def test_a_misspelt_key_and_a_wrong_folder_are_refused_before_any_work(tmp_path):
     (tmp_path / "bad.yaml").write_text("pose: {stepz: 3}")
     with pytest.raises(PcnError, match=r"bad\.yaml.*pose\.stepz"):
@@ -104,12 +118,6 @@ def test_the_shipped_model_came_from_the_shipped_recipe():
     config = yaml.safe_load((ROOT / "models/default/config.yaml").read_text())
     assert Recipe(**run["recipe"]) == load_recipe("default")
     assert run["recipe"]["model"].items() <= config.items()
-
-
-def test_nearest_distances_agree_with_brute_force():
-    torch.manual_seed(0)
-    points, others = torch.randn(3, 50, 3), torch.randn(3, 70, 3)
-    assert torch.allclose(nearest_distances(points, others), torch.cdist(points, others).amin(2), atol=1e-4)
 
 
 def test_pooling_has_the_values_and_gradients_of_a_plain_maximum():

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pcn_ros.cli import annotate, complete, convert, data, demo, suction, train
+from pcn_ros.cli import annotate, complete, convert, data, demo, evaluate, models, suction, tables, train
 from pcn_ros.errors import PcnError
 
 app = typer.Typer(
@@ -21,8 +21,11 @@ for command in (
     convert.convert,
     suction.suction,
     annotate.annotate,
+    models.models,
     data.data,
     train.train,
+    evaluate.evaluate,
+    tables.tables,
 ):
     app.command()(command)
 

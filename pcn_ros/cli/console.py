@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from pcn_ros.errors import MissingDependencyError
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -13,6 +15,14 @@ if TYPE_CHECKING:
 
 def remark(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def training_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingDependencyError(f"training needs {error.name}: install pcn_ros with the extra [train]") from None
 
 
 @contextmanager

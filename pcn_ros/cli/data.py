@@ -14,11 +14,19 @@ def data(
     settings: DataSettings,
     output: Annotated[Path, typer.Option("--output", "-o", help="The new data set's folder.")],
 ) -> None:
-    """Write a seeded data set: labelled clusters from simulated streets, or labelled CAD parts."""
+    """Write a seeded data set: labelled clusters from simulated streets, labelled CAD parts, or pairs of clouds."""
     with progress_bar() as bar:
         task = bar.add_task("Simulating", total=settings.parts or settings.streets)
         advance = partial(bar.advance, task)
-        if settings.parts:
+        if settings.pairs:
+            from pcn_ros.training.pair_data import generate_pairs
+
+            counts = generate_pairs(
+                settings, output, remark, lambda done, total: bar.update(task, completed=done, total=total)
+            )
+            shapes = ", ".join(f"{count} {split}" for split, count in counts.items())
+            made = f"{settings.views} partial clouds and a complete one of each shape ({shapes})"
+        elif settings.parts:
             from pcn_ros.training.part_data import generate_parts
 
             generate_parts(settings, output, advance)

@@ -3,29 +3,28 @@ from typing import Annotated
 
 import typer
 
-from pcn_ros.cli.console import progress_bar, remark
-from pcn_ros.errors import MissingDependencyError
+from pcn_ros.cli.console import progress_bar, remark, training_extra
 
 LOG_EVERY = 500
 
 
 def train(
-    recipe: Annotated[
-        str, typer.Argument(help="A shipped recipe's name, such as default or finetune, or a YAML file.")
+    recipes: Annotated[
+        list[str], typer.Argument(help="Shipped recipes' names or YAML files. Each changes those before: ms_pcn small.")
     ],
-    data: Annotated[Path, typer.Option(help="A folder that `pcn_ros data` or `pcn_ros annotate` wrote.")],
+    data: Annotated[Path, typer.Option(help="A folder that `pcn_ros data` or `pcn_ros annotate` wrote, or PCN's.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The run's folder, which ends as a model folder.")],
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
     resume: Annotated[bool, typer.Option("--resume", help="Go on with a run that was cut short.")] = False,
+    processes: Annotated[int, typer.Option(min=1, help="On each machine: one for each GPU, or CPU processes.")] = 1,
+    machines: Annotated[int, typer.Option(min=1, help="Each runs this command; see docs/training.md.")] = 1,
 ) -> None:
     """Train a completion or a suction model, or fine-tune one on your own labels."""
     from pcn_ros.training.recipe import load_recipe
 
-    chosen = load_recipe(recipe)
-    try:
+    chosen = load_recipe(*recipes)
+    with training_extra():
         from pcn_ros.training import run
-    except ModuleNotFoundError as error:
-        raise MissingDependencyError(f"training needs {error.name}: install pcn_ros with the extra [train]") from None
 
     with progress_bar() as bar:
         task = bar.add_task("Loading", total=None)
@@ -36,5 +35,6 @@ def train(
             if bar.disable and step % LOG_EVERY == 0:
                 remark(f"{part}: step {step} of {steps}, {state}")
 
-        judged_on, figures = run.train(chosen, data, output, device, resume, show)
-    print(f"{output}: on {judged_on}, " + ", ".join(f"{name} {value}" for name, value in figures.items()))
+        judged_on, figures = run.train(chosen, data, output, device, resume, show, processes, machines)
+    if figures:
+        print(f"{output}: on {judged_on}, " + ", ".join(f"{name} {value}" for name, value in figures.items()))

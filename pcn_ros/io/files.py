@@ -42,19 +42,17 @@ def write_mapping(path: Path, content: dict[str, Any]) -> None:
         scratch.write_bytes(yaml.safe_dump(content, sort_keys=False, allow_unicode=True, encoding="utf-8"))
 
 
-def _is_taken(path: Path, overwrite: bool) -> bool:
+def require_free(path: Path, overwrite: bool = False) -> None:
     """A file may be replaced on request. A folder may be only when it is empty, and never the working one as `.`."""
-    if path.is_dir():
-        return any(path.iterdir()) or not path.name
-    return path.exists() and not overwrite
+    if (any(path.iterdir()) or not path.name) if path.is_dir() else (path.exists() and not overwrite):
+        raise OutputError(f"{path} exists: remove it, or choose another name")
 
 
 @contextmanager
 def writing(path: Path, overwrite: bool = False) -> Iterator[Path]:
     """Yield a scratch path for a file or folder. It takes the place of `path` only if all goes well."""
     try:
-        if _is_taken(path, overwrite):
-            raise OutputError(f"{path} exists: remove it, or choose another name")
+        require_free(path, overwrite)
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
         try:

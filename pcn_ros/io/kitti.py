@@ -22,7 +22,7 @@ SENSOR_HEIGHT = 1.73
 
 def open_kitti(root: Path) -> Recording:
     """`root` is the folder of scans, or any above it that holds only one sequence."""
-    paths = _find_scans(root)
+    paths = find_scans(root)
     for path in paths:
         with reading(path, "scan"):
             check_bin_size(path)
@@ -39,7 +39,7 @@ def open_kitti(root: Path) -> Recording:
     return Recording(len(paths), play)
 
 
-def _find_scans(root: Path) -> list[Path]:
+def find_scans(root: Path) -> list[Path]:
     sequences, level = {}, [root]
     for _ in range(MAX_DEPTH + 1):
         below = []

@@ -1,33 +1,14 @@
 """A two-level PointNet over clusters of any size, given as blocks of points."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-
-class _BlockMax(torch.autograd.Function):
-    """`amax(1)` that remembers where each maximum was, which makes the backward pass several times cheaper."""
-
-    @staticmethod
-    def forward(ctx: Any, features: Tensor) -> Tensor:
-        image = features.unsqueeze(2).permute(0, 3, 1, 2)
-        largest, where = functional.max_pool2d(image, (features.shape[1], 1), return_indices=True)
-        ctx.where, ctx.shape = where.flatten(1), features.shape
-        return largest.flatten(1)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        blocks, points, channels = ctx.shape
-        block, channel = (torch.arange(count, device=gradient.device) for count in (blocks, channels))
-        flat = (ctx.where + points * block[:, None]).mul_(channels).add_(channel)
-        return gradient.new_zeros(ctx.shape).put_(flat, gradient)
+from pcn_ros.nn.layers import point_max
 
 
 def pool(features: Tensor, owner: Tensor, clusters: int) -> Tensor:
     """The largest of each feature in each cluster: (blocks, points, C) to (clusters, C)."""
-    by_block = (_BlockMax.apply(features) if features.requires_grad else features.amax(1)).float()
+    by_block = point_max(features).float()
     pooled = by_block.new_full((clusters, by_block.shape[1]), -torch.inf)
     return pooled.scatter_reduce(0, owner[:, None].expand_as(by_block), by_block, "amax")
 

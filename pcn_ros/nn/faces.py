@@ -1,7 +1,6 @@
 """The thesis's four networks for labelling faces. Each gives features for every face of a batch of patches."""
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pcn_ros.nn.graph import EdgeConv, gather, nearest
+from pcn_ros.nn.layers import mlp
 
 
 class Patches(NamedTuple):
@@ -21,13 +21,6 @@ class Patches(NamedTuple):
 
     def to(self, device: torch.device) -> "Patches":
         return Patches(*(each.to(device) for each in self))
-
-
-def mlp(*widths: int) -> nn.Sequential:
-    layers = [nn.Linear(inputs, outputs) for inputs, outputs in pairwise(widths)]
-    for layer in layers:
-        nn.init.kaiming_uniform_(layer.weight, nonlinearity="relu")
-    return nn.Sequential(*(each for layer in layers for each in (layer, nn.ReLU(inplace=True))))
 
 
 class Transformer(nn.Module):

@@ -1,7 +1,6 @@
 """A model on disk: a folder with `config.yaml` and `weights.safetensors`."""
 
 from collections.abc import Callable
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,9 +10,9 @@ from torch import nn
 
 from pcn_ros.errors import ModelError
 from pcn_ros.io.files import read_mapping, reading, write_mapping, writing
+from pcn_ros.io.shipped import CONFIG, WEIGHTS, shipped_models
 
 FORMAT = 1
-CONFIG, WEIGHTS = "config.yaml", "weights.safetensors"
 ModelT = TypeVar("ModelT", bound=nn.Module)
 
 
@@ -47,7 +46,7 @@ def load_model(name: str, task: str, build: Callable[[dict[str, Any]], ModelT]) 
 
 
 def _find(name: str, task: str) -> Path:
-    shipped = {path.parent.name: path.parent for path in Path(str(files("pcn_ros") / "models")).glob(f"*/{CONFIG}")}
+    shipped = shipped_models()
     folder = shipped.get(name, Path(name).expanduser())
     if not (folder / CONFIG).is_file():
         fitting = sorted(each for each, path in shipped.items() if read_mapping(path / CONFIG)["task"] == task)

@@ -1,9 +1,14 @@
 """Nearest-neighbour graphs on batches of point sets, and convolution over them."""
 
+from itertools import product
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+# Pairs compared at once: what stays in a CPU's cache, and what keeps a GPU busy.
+CPU_PAIRS, GPU_PAIRS = 2**18, 2**24
 
 
 @torch.no_grad()
@@ -18,7 +23,8 @@ def nearest(queries: Tensor, points: Tensor, count: int) -> Tensor:
         if points.is_cpu:
             found = torch.from_numpy(_smallest(left, right, count))
         else:
-            found = (left @ right.mT).topk(count, largest=False, sorted=False).indices
+            parts = left.split(max(GPU_PAIRS // (batch * size), 1), 1)
+            found = torch.cat([(part @ right.mT).topk(count, largest=False, sorted=False).indices for part in parts], 1)
     return found + size * torch.arange(batch, device=points.device)[:, None, None]
 
 
@@ -26,13 +32,15 @@ def _smallest(left: Tensor, right: Tensor, count: int) -> np.ndarray:
     """With each column's number in its distance's low bits, NumPy's vectorised partition is far faster than topk."""
     size = right.shape[1]
     low_bits, columns = (1 << (size - 1).bit_length()) - 1, np.arange(size, dtype=np.int32)
-    found, step = np.empty((*left.shape[:2], count), np.int64), max(2**18 // (size * left.shape[1]), 1)
-    for start in range(0, len(left), step):
-        keys = (left[start : start + step] @ right[start : start + step].mT).numpy().view(np.int32)
+    found, rows = np.empty((*left.shape[:2], count), np.int64), max(CPU_PAIRS // size, 1)
+    step = max(rows // left.shape[1], 1)
+    for start, row in product(range(0, len(left), step), range(0, left.shape[1], rows)):
+        clouds, queries = slice(start, start + step), slice(row, row + rows)
+        keys = (left[clouds, queries] @ right[clouds].mT).numpy().view(np.int32)
         keys &= ~low_bits
         keys |= columns
         keys.partition(count - 1)
-        np.bitwise_and(keys[..., :count], low_bits, out=found[start : start + step])
+        np.bitwise_and(keys[..., :count], low_bits, out=found[clouds, queries])
     return found
 
 

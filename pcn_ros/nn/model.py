@@ -1,19 +1,29 @@
-"""A completion model: a pose network and a shape network."""
+"""A completion model: a pose network and a shape network. One for aligned shapes has the second alone."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from torch import nn
 
 from pcn_ros.classes import CLASSES
 from pcn_ros.errors import ModelError
+from pcn_ros.nn.blueprint import Blueprint
+from pcn_ros.nn.boxed import BoxedNetwork
 from pcn_ros.nn.folder import load_model, save_model
+from pcn_ros.nn.network import Network
 from pcn_ros.nn.pose import PoseConfig, PoseNet
 from pcn_ros.nn.shape import ShapeConfig, ShapeNet
 from pcn_ros.settings import Settings
 
 TASK = "completion"
+
+
+def _shape_config(values: Any) -> Any:
+    """Choose before checking, so that a fault is reported for one kind and not for both."""
+    if not isinstance(values, dict):
+        return values
+    return Blueprint(**values) if {"encoder", "decoder"} & set(values) else ShapeConfig(**values)
 
 
 class ModelConfig(Settings):
@@ -22,15 +32,15 @@ class ModelConfig(Settings):
     input_points: int = Field(default=128, ge=16, le=4096, description="A cluster is thinned to this many points.")
     threshold: float = Field(default=0.5, gt=0, lt=1, description="A cluster less likely to be an object is declined.")
     pose: PoseConfig = PoseConfig()
-    shape: ShapeConfig = ShapeConfig()
+    shape: Annotated[ShapeConfig | Blueprint, BeforeValidator(_shape_config)] = ShapeConfig()
 
 
 class CompletionModel(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.config = config
-        self.pose = PoseNet(config.pose, config.classes)
-        self.shape = ShapeNet(config.shape, config.classes)
+        self.config, shape, classes = config, config.shape, config.classes
+        self.pose = PoseNet(config.pose, classes)
+        self.shape = BoxedNetwork(shape, classes) if isinstance(shape, Blueprint) else ShapeNet(shape, classes)
 
     def save(self, folder: Path) -> None:
         save_model(self, TASK, self.config.model_dump(), folder)
@@ -38,6 +48,24 @@ class CompletionModel(nn.Module):
     @classmethod
     def load(cls, name: str) -> "CompletionModel":
         return load_model(name, TASK, lambda values: cls(_checked(values)))
+
+
+class AlignedModel(nn.Module):
+    def __init__(self, plan: Blueprint) -> None:
+        super().__init__()
+        self.shape = Network(plan)
+
+    def save(self, folder: Path) -> None:
+        save_model(self, TASK, {"pose": None, "shape": self.shape.plan.model_dump()}, folder)
+
+
+def load_either(name: str) -> CompletionModel | AlignedModel:
+    def build(values: dict[str, Any]) -> CompletionModel | AlignedModel:
+        if values.get("pose") is None:
+            return AlignedModel(Blueprint.checked(**values["shape"]))
+        return CompletionModel(_checked(values))
+
+    return load_model(name, TASK, build)
 
 
 def _checked(values: dict[str, Any]) -> ModelConfig:

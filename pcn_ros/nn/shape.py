@@ -24,6 +24,18 @@ class ShapeConfig(Settings):
     patches: int = Field(default=128, ge=8, le=128)
 
 
+def points_in_box(views: Views, boxes: Tensor) -> Tensor:
+    """The blocks of points, each in the frame of its cluster's box."""
+    return turn(views.points - boxes[views.owner, None, :3], -boxes[views.owner, 6, None])
+
+
+def fill_box(points: Tensor, size: Tensor) -> Tensor:
+    """Centre (B, 3, N) points, and stretch them to these sizes."""
+    low, high = points.amin(2, keepdim=True), points.amax(2, keepdim=True)
+    scale = size[..., None] / (high - low).clamp(min=1e-6)
+    return torch.addcmul(-(low + high) / 2 * scale, points, scale)
+
+
 class ShapeNet(nn.Module):
     def __init__(self, config: ShapeConfig, classes: list[str]) -> None:
         super().__init__()
@@ -36,7 +48,7 @@ class ShapeNet(nn.Module):
     def forward(self, views: Views, class_ids: Tensor, boxes: Tensor, count: int) -> Tensor:
         """(B, 3, count) points in each box's own frame. They reach every face of the box and pass none."""
         owner, size, yaw = views.owner, boxes[:, 3:6], boxes[:, 6]
-        local = turn(views.points - boxes[owner, None, :3], -yaw[owner, None])
+        local = points_in_box(views, boxes)
         folded = torch.stack([local[..., 0], local[..., 1].abs(), local[..., 2]], 2)
         features = torch.cat(
             [folded, 4 * folded / size[owner, None], local[..., 1:2] * yaw.sin()[owner, None, None]], 2
@@ -52,10 +64,7 @@ class ShapeNet(nn.Module):
         u, v = self._spots(half_count, centre.device)
         half = torch.addcmul(torch.addcmul(centre, along, u), across, v).flatten(2)[..., :half_count]
         mirror = half.new_tensor([1, -1, 1])[:, None]
-        whole = torch.cat([half, half[..., : count - half_count] * mirror], 2)
-        low, high = whole.amin(2, keepdim=True), whole.amax(2, keepdim=True)
-        scale = size[..., None] / (high - low).clamp(min=1e-6)
-        return torch.addcmul(-(low + high) / 2 * scale, whole, scale)
+        return fill_box(torch.cat([half, half[..., : count - half_count] * mirror], 2), size)
 
     def _spots(self, count: int, device: torch.device) -> Tensor:
         """(2, rounds, patches) places on the patches. Training shifts them, so that whole patches must fit."""

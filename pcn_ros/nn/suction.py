@@ -7,8 +7,9 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from pcn_ros.nn.faces import ARCHITECTURES, Patches, mlp
+from pcn_ros.nn.faces import ARCHITECTURES, Patches
 from pcn_ros.nn.folder import load_model, save_model
+from pcn_ros.nn.layers import mlp
 from pcn_ros.settings import Settings
 
 TASK = "suction"

@@ -1,4 +1,4 @@
-"""Training batches. Each follows from (seed, step) alone, so a resumed run sees what it would have seen."""
+"""Batches of clusters from simulated streets, varied at random."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,38 +24,36 @@ class Batch:
     class_ids: Tensor
     boxes: Tensor  # in each view's frame
     surfaces: Tensor | None  # (B, N, 3), each in a box of side 1
-    seed: int  # for the random numbers that the networks draw
 
     def to(self, device: torch.device) -> "Batch":
         surfaces = None if self.surfaces is None else self.surfaces.to(device)
-        return Batch(self.views.to(device), self.class_ids.to(device), self.boxes.to(device), surfaces, self.seed)
+        return Batch(self.views.to(device), self.class_ids.to(device), self.boxes.to(device), surfaces)
 
 
 class Batches:
     """`clutter_weight` is how much less often than an object a piece of clutter is drawn. At 0, surfaces come too."""
 
-    def __init__(self, examples: Examples, config: ModelConfig, size: int, clutter_weight: float, seed: int) -> None:
-        self._examples, self._config, self._size, self._seed = examples, config, size, seed
+    def __init__(self, examples: Examples, config: ModelConfig, size: int, clutter_weight: float) -> None:
+        self._examples, self._config, self._size = examples, config, size
         self._with_surfaces = clutter_weight == 0
         self._edges = np.cumsum(np.where(examples.class_ids == DECLINED, clutter_weight, 1.0))
 
-    def __getitem__(self, step: int) -> Batch:
-        rng = np.random.default_rng([self._seed, step])
+    def draw(self, rng: Generator) -> Batch:
         rows = np.searchsorted(self._edges, rng.random(self._size) * self._edges[-1], side="right")
         clusters, boxes = _vary(self._examples.clusters(rows), self._examples.boxes[rows], rng)
         clusters, boxes = _stretch(clusters, boxes, rng)
-        return self._batch(rows, _hide(clusters, self._config.min_points, rng), boxes, int(rng.integers(2**62)))
+        return self._batch(rows, _hide(clusters, self._config.min_points, rng), boxes)
 
     def plain(self, rows: Array) -> Batch:
-        return self._batch(rows, self._examples.clusters(rows), self._examples.boxes[rows], 0)
+        return self._batch(rows, self._examples.clusters(rows), self._examples.boxes[rows])
 
-    def _batch(self, rows: Array, clusters: Clusters, boxes: Array, seed: int) -> Batch:
+    def _batch(self, rows: Array, clusters: Clusters, boxes: Array) -> Batch:
         low, high = clusters.bounds
         fits = (high - low).max(axis=1) <= MAX_SPAN
         views, rows, examples = view(clusters.select(fits), self._config.input_points), rows[fits], self._examples
         surfaces = torch.from_numpy(examples.surfaces[examples.surface_ids[rows]]) if self._with_surfaces else None
         class_ids = torch.from_numpy(examples.class_ids[rows])
-        return Batch(views, class_ids, views.boxes_from_sensor(boxes[fits]), surfaces, seed)
+        return Batch(views, class_ids, views.boxes_from_sensor(boxes[fits]), surfaces)
 
 
 def _vary(clusters: Clusters, boxes: Array, rng: Generator) -> tuple[Clusters, Array]:

@@ -7,15 +7,24 @@ from torch import Tensor
 
 from pcn_ros.classes import DECLINED
 from pcn_ros.io.files import read_mapping
+from pcn_ros.nn.boxed import SWAP_UP, dense_points
 from pcn_ros.nn.model import CompletionModel
 from pcn_ros.training.batches import Batch, Batches
 from pcn_ros.training.dataset import INDEX, load_split
 from pcn_ros.training.losses import pose_losses, shape_losses, surface_in_box
 from pcn_ros.training.recipe import Recipe
-from pcn_ros.training.tasks import Task
+from pcn_ros.training.tasks import Draw, Task
 from pcn_ros.training.validate import calibrate
 
 TRAINED_POINTS = 2048
+
+
+@torch.no_grad()
+def boxes_and_surfaces(model: CompletionModel, batch: Batch) -> tuple[Tensor, Tensor]:
+    """A shape network learns from the trained pose network's boxes, since those are what it will be given."""
+    assert batch.surfaces is not None
+    boxes = model.pose(batch.views, batch.class_ids != DECLINED).boxes(batch.class_ids)
+    return boxes, surface_in_box(batch.surfaces.float(), batch.boxes, boxes)
 
 
 class PoseTask(Task):
@@ -24,16 +33,13 @@ class PoseTask(Task):
 
 
 class ShapeTask(Task):
-    """Learns from the trained pose network's boxes, since those are what it will be given."""
-
     model: CompletionModel
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        assert batch.surfaces is not None
-        with torch.no_grad():
-            boxes = self.model.pose(batch.views, batch.class_ids != DECLINED).boxes(batch.class_ids)
-            truth = surface_in_box(batch.surfaces.float(), batch.boxes, boxes)
+        boxes, truth = boxes_and_surfaces(self.model, batch)
         points = self.network(batch.views, batch.class_ids, boxes, TRAINED_POINTS)
+        clouds = {"input": dense_points(batch.views, boxes, 128), "output": points.detach().mT, "truth": truth}
+        self.samples = {name: cloud[..., SWAP_UP] for name, cloud in clouds.items()}
         return shape_losses(points[..., : TRAINED_POINTS // 2].mT, truth, boxes[:, 3:6])
 
 
@@ -43,14 +49,17 @@ class CompletionJob:
         self.model, self.data = CompletionModel(recipe.model), read_mapping(data / INDEX)
         self.stages, self.judged_on = ["pose", "shape"], "held-out simulated streets"
 
-    def stage(self, part: str) -> tuple[Task, Batches]:
+    def stage(self, part: str) -> tuple[Task, Draw]:
         recipe = self._recipe
         kind, stage, clutter_weight = {
             "pose": (PoseTask, recipe.pose, recipe.clutter_weight),
             "shape": (ShapeTask, recipe.shape, 0.0),
         }[part]
         task = kind(self.model, self.model.get_submodule(part), part, stage)
-        return task, Batches(self._examples, recipe.model, stage.batch, clutter_weight, recipe.seed)
+        return task, Batches(self._examples, recipe.model, stage.batch, clutter_weight).draw
 
-    def finish(self) -> dict[str, float]:
+    def judge(self) -> dict[str, float]:
         return calibrate(self.model, self._held_out)
+
+    def save(self, folder: Path) -> None:
+        self.model.save(folder)

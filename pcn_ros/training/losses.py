@@ -1,11 +1,11 @@
 """What the pose and shape networks are trained to lower."""
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from pcn_ros.classes import DECLINED
+from pcn_ros.nn.distances import nearest_distances
 from pcn_ros.nn.encoder import turn
 from pcn_ros.nn.pose import QUARTER, PoseOutput, swap_sides
 
@@ -67,20 +67,6 @@ def surface_in_box(surfaces: Tensor, true_boxes: Tensor, boxes: Tensor) -> Tenso
     fitted = turn(surfaces, torch.pi * (yaw.cos() < 0)[:, None]) * boxes[:, None, 3:6]
     near = (box_overlap(boxes, true_boxes) > 0.7) & (yaw.sin().abs() < 0.12)
     return torch.where(near[:, None, None], in_place, fitted)
-
-
-def nearest_distances(points: Tensor, others: Tensor) -> Tensor:
-    """From each of (B, N, 3) points to the nearest of (B, M, 3) others. Only the pairs found carry gradients."""
-    with torch.no_grad(), torch.autocast(points.device.type, enabled=False):
-        queries = functional.pad(-2 * points, (0, 1), value=1)
-        keys = torch.cat([others, others.square().sum(2, keepdim=True)], 2).mT.contiguous()
-        if points.is_cuda:
-            nearest = (queries @ keys).argmin(2)
-        else:
-            # One cloud at a time stays in cache, and NumPy's argmin is vectorised where torch's is not.
-            pairs = zip(queries.numpy(), keys.numpy(), strict=True)
-            nearest = torch.from_numpy(np.stack([(query @ key).argmin(1) for query, key in pairs]))
-    return ((points - others.gather(1, nearest[..., None].expand(-1, -1, 3))).square().sum(2) + 1e-8).sqrt()
 
 
 def shape_losses(points: Tensor, truth: Tensor, size: Tensor, probes: int = 256) -> dict[str, Tensor]:

@@ -26,7 +26,7 @@ def read_shapes(folder: Path, report: Callable[[str], None]) -> dict[str, Shape]
     """The usable meshes by their path in the folder. Each one left out is reported."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
-    restricted = _research_only(folder / "index.csv")
+    restricted = research_only(folder / "index.csv")
     if restricted:
         report(f"left out {len(restricted)} meshes that index.csv marks research-only")
     shapes = {}
@@ -42,7 +42,7 @@ def read_shapes(folder: Path, report: Callable[[str], None]) -> dict[str, Shape]
     return shapes
 
 
-def _research_only(index: Path) -> set[str]:
+def research_only(index: Path) -> set[str]:
     if not index.exists():
         return set()
     with reading(index, "CSV file"), index.open(encoding="utf-8-sig", newline="") as lines:

@@ -23,7 +23,7 @@ from pcn_ros.suction.patches import Patchwork
 from pcn_ros.suction.seal import Seal
 from pcn_ros.suction.surface import Surface
 from pcn_ros.training.recipe import SuctionRecipe
-from pcn_ros.training.tasks import Progress, Task
+from pcn_ros.training.tasks import Draw, Progress, Task
 
 PARTS_PER_HELD_OUT = 20
 # The seal model cannot veto a place that only a user's rule forbids, so such a model must not propose it.
@@ -62,28 +62,27 @@ class FaceBatch:
     patches: Patches
     good: Tensor
     core: Tensor
-    seed: int
 
     def to(self, device: torch.device) -> "FaceBatch":
-        return FaceBatch(self.patches.to(device), self.good.to(device), self.core.to(device), self.seed)
+        return FaceBatch(self.patches.to(device), self.good.to(device), self.core.to(device))
 
 
 class FaceBatches:
-    """Each follows from (seed, step) alone. Patches that hold an edit, however few, make up a third."""
+    """Patches that hold an edit, however few, make up a third."""
 
-    def __init__(self, examples: Examples, size: int, seed: int) -> None:
-        self._examples, self._size, self._seed = examples, size, seed
+    def __init__(self, examples: Examples, size: int) -> None:
+        self._examples, self._size = examples, size
         members, core = examples.patchwork.members, examples.patchwork.depths > 0
         # A patch with nothing good in it teaches little.
         usual, edited = 0.3 + examples.good[members].any(axis=1), (examples.edited[members] & core).any(axis=1)
         self._edges = np.cumsum(2 * usual / usual.sum() + edited / max(edited.sum(), 1))
 
-    def __getitem__(self, step: int) -> FaceBatch:
-        rng, patchwork = np.random.default_rng([self._seed, step]), self._examples.patchwork
+    def draw(self, rng: np.random.Generator) -> FaceBatch:
+        patchwork = self._examples.patchwork
         rows = np.searchsorted(self._edges, rng.random(self._size) * self._edges[-1])
         good, core = self._examples.good[patchwork.members[rows]], patchwork.depths[rows] > 0
         patches = patchwork.patches(rows, rng.choice(TURNS, self._size))
-        return FaceBatch(patches, torch.from_numpy(good), torch.from_numpy(core), step)
+        return FaceBatch(patches, torch.from_numpy(good), torch.from_numpy(core))
 
 
 class FaceTask(Task):
@@ -122,12 +121,14 @@ class SuctionJob:
         self.judged_on = f"{len(held_out)} held-out parts" if held_out else "the parts that it trained on"
         self.stages = ["faces"]
 
-    def stage(self, part: str) -> tuple[Task, FaceBatches]:
+    def stage(self, part: str) -> tuple[Task, Draw]:
         stage = self._recipe.faces
-        batches = FaceBatches(self._examples, stage.batch, self._recipe.seed)
-        return FaceTask(self.model, self.model, part, stage), batches
+        return FaceTask(self.model, self.model, part, stage), FaceBatches(self._examples, stage.batch).draw
 
-    def finish(self) -> dict[str, float]:
+    def save(self, folder: Path) -> None:
+        self.model.save(folder)
+
+    def judge(self) -> dict[str, float]:
         model, truth = self.model.cpu().eval(), self._judged.good
         said = predict(model, self._judged.patchwork, torch.device("cpu")) > model.config.threshold
         wholes = {"precision": said, "recall": truth, "iou": said | truth}

@@ -1,10 +1,12 @@
 """One stage of training, for any network."""
 
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 import torch
 from lightning.pytorch import LightningModule
+from numpy.random import Generator
 from torch import Tensor, nn
 
 from pcn_ros.errors import PcnError
@@ -12,6 +14,8 @@ from pcn_ros.training.recipe import Stage
 
 # It hears the stage, the step, the number of steps and the loss, if there is one.
 Progress = Callable[[str, int, int, float | None], None]
+# It gives a batch, which has a method `to(device)`, from these random numbers alone.
+Draw = Callable[[Generator], Any]
 
 
 class Task(LightningModule):
@@ -22,11 +26,17 @@ class Task(LightningModule):
         super().__init__()
         self.model, self.network, self.part, self.stage = model, network, part, stage
         self.automatic_optimization = False
+        # Batches of (N, 3) clouds from the latest step, to look at.
+        self.samples: dict[str, Tensor] = {}
         model.eval().requires_grad_(False)
         network.train().requires_grad_(True)
 
     def losses(self, batch: Any) -> dict[str, Tensor]:
         raise NotImplementedError
+
+    def weight(self, name: str, done: float) -> float:
+        """Of one loss, when this share of the steps is done."""
+        return 1.0
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         hidden: list[Tensor] = []
@@ -40,22 +50,43 @@ class Task(LightningModule):
         ]
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        step, examples = batch
-        return step, examples.to(device)
+        step, examples, seed = batch
+        return step, examples.to(device), seed
 
-    def training_step(self, batch: tuple[int, Any]) -> None:
-        step, examples = batch
-        torch.manual_seed(examples.seed)
-        losses = self.losses(examples)
-        total = torch.stack(list(losses.values())).sum()
+    def training_step(self, batch: tuple[int, Any, int]) -> None:
+        step, examples, seed = batch
+        torch.manual_seed(seed)
+        losses, done = self.losses(examples), step / self.stage.steps
+        total = torch.stack([self.weight(name, done) * value for name, value in losses.items()]).sum()
+        if self.trainer.world_size > 1:
+            # DDP waits for the gradient of every parameter, also of one that this batch did not reach.
+            total = total + 0 * sum(value.flatten()[0] for value in self.network.parameters())
         self.network.zero_grad()
         with torch.autocast(self.device.type, enabled=False):
             self.manual_backward(total)
-            if not nn.utils.clip_grad_norm_(self.network.parameters(), 2.0).isfinite():
+            if not (total + nn.utils.clip_grad_norm_(self.network.parameters(), 2.0)).isfinite():
                 raise PcnError(f"the {self.part} loss is not finite at step {step}: lower its learning_rate")
-            done = step / self.stage.steps
             rate = self.stage.learning_rate * min((step + 1) / 50, 1, (1 - done) / 0.75)
             for optimizer in self.trainer.optimizers:
                 optimizer.param_groups[0]["lr"] = rate
                 optimizer.step()
-        self.latest = {"loss": total.item(), **{name: value.item() for name, value in losses.items()}}
+        figures = {name: value.item() for name, value in losses.items()}
+        self.latest = {"loss": sum(figures.values()), **figures}
+
+
+class Job(Protocol):
+    """All that differs between one kind of run and another."""
+
+    stages: list[str]
+    data: dict[str, Any]  # what tells this data set from others
+    judged_on: str
+
+    @property
+    def model(self) -> nn.Module:
+        """All that a checkpoint must hold."""
+
+    def stage(self, part: str) -> tuple[Task, Draw]: ...
+
+    def judge(self) -> dict[str, float]: ...
+
+    def save(self, folder: Path) -> None: ...

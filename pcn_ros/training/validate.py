@@ -14,7 +14,7 @@ from pcn_ros.training.losses import box_overlap
 
 
 def _all_batches(model: CompletionModel, examples: Examples) -> Iterator[Batch]:
-    batches = Batches(examples, model.config, size=512, clutter_weight=1, seed=0)
+    batches = Batches(examples, model.config, size=512, clutter_weight=1)
     for rows in np.array_split(np.arange(len(examples)), len(examples) // 512 + 1):
         yield batches.plain(rows)
 

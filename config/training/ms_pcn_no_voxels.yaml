@@ -1,0 +1,3 @@
+# Thesis Table 1.
+network:
+  outputs: [coarse, middle, fine]

@@ -1,0 +1,5 @@
+# Thesis section 3.4, and the second of its two Tables 10.
+network:
+  encoder: multiview
+  voxels: stacked
+  outputs: [coarse, middle, fine]

@@ -1,0 +1,3 @@
+# Thesis Table 11: the baseline, for the coarse cloud alone.
+network:
+  outputs: [coarse]

@@ -1,0 +1,43 @@
+"""A network for aligned shapes as the shape part of a road model: the pose part's box does the aligning."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pcn_ros.nn.blueprint import Blueprint
+from pcn_ros.nn.network import Network
+from pcn_ros.nn.shape import fill_box, points_in_box
+from pcn_ros.nn.view import BLOCK, Views
+
+# A box is scaled to a cube of this side, which leaves room for points that lie outside it.
+SIDE = 0.8
+# Between z up and y up, either way.
+SWAP_UP = [0, 2, 1]
+
+
+class BoxedNetwork(nn.Module):
+    def __init__(self, plan: Blueprint, classes: list[str]) -> None:
+        super().__init__()
+        self.classes, self.network = len(classes), Network(plan, context=3 + len(classes))
+
+    def forward(self, views: Views, class_ids: Tensor, boxes: Tensor, count: int) -> Tensor:
+        """(B, 3, count) points in each box's own frame. They reach every face of the box and pass none."""
+        *_, points = self.network.outputs(*self.inputs(views, class_ids, boxes), count)
+        return fill_box(points[..., SWAP_UP].mT, boxes[:, 3:6])
+
+    def inputs(self, views: Views, class_ids: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+        """Each cluster's aligned points, and its class and size."""
+        context = torch.cat([3 * boxes[:, 3:6].log() - 2, 3 * functional.one_hot(class_ids, self.classes)], 1)
+        return to_aligned(dense_points(views, boxes, self.network.plan.input_points), boxes), context
+
+
+def dense_points(views: Views, boxes: Tensor, count: int) -> Tensor:
+    """(B, count, 3) points in each box's own frame, repeated where a cluster has fewer."""
+    sizes = BLOCK * torch.bincount(views.owner, minlength=len(views))[:, None]
+    slots = torch.arange(count, device=sizes.device)
+    return points_in_box(views, boxes).flatten(0, 1)[sizes.cumsum(0) - sizes + slots * sizes // count]
+
+
+def to_aligned(points: Tensor, boxes: Tensor) -> Tensor:
+    """From (B, N, 3) points in each box's own frame."""
+    return (SIDE * points / boxes[:, None, 3:6])[..., SWAP_UP]

@@ -1,0 +1,82 @@
+"""Chamfer distance and F-score between batches of (B, N, 3) clouds. No full distance matrix is ever held."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.spatial import cKDTree
+from torch import Tensor
+from torch.nn import functional
+
+from pcn_ros.geometry import Array
+from pcn_ros.nn.graph import CPU_PAIRS, GPU_PAIRS
+from pcn_ros.nn.sampling import take
+
+# A tree pays for itself from this many queries.
+TREE_QUERIES = 1024
+
+
+class Gaps(NamedTuple):
+    """From each point to the nearest of the other cloud, both ways."""
+
+    there: Tensor
+    back: Tensor
+
+    @classmethod
+    def between(cls, points: Tensor, others: Tensor) -> "Gaps":
+        return cls(nearest_distances(points, others), nearest_distances(others, points))
+
+    def chamfer(self) -> Tensor:
+        return (self.there.mean(1) + self.back.mean(1)) / 2
+
+    def f_score(self, radius: float) -> Tensor:
+        """The harmonic mean of the shares of each cloud that lie within `radius` of the other."""
+        precision, recall = ((each < radius).float().mean(1) for each in self)
+        return 2 * precision * recall / (precision + recall).clamp(min=1e-12)
+
+
+def chamfer(points: Tensor, others: Tensor) -> Tensor:
+    """(B,): the mean of the two directed mean distances, unsquared."""
+    return Gaps.between(points, others).chamfer()
+
+
+def nearest_distances(points: Tensor, others: Tensor) -> Tensor:
+    """From each of (B, N, 3) points to the nearest of (B, M, 3) others. Only the pairs found carry gradients."""
+    return (points - take(others, nearest_indices(points, others))).norm(dim=2)
+
+
+@torch.no_grad()
+def nearest_indices(points: Tensor, others: Tensor) -> Tensor:
+    # Products of coordinates lose precision far from the origin. A NaN shows later, in its distance.
+    centre = others.float().mean(1, keepdim=True)
+    points, others = ((each - centre).nan_to_num(0, 0, 0) for each in (points, others))
+    if not points.is_cpu:
+        return _compare_all(points, others, GPU_PAIRS)
+    if points.shape[1] < TREE_QUERIES:
+        return _compare_all(points, others, CPU_PAIRS)
+    return torch.stack([_search_tree(*pair) for pair in zip(points.numpy(), others.numpy(), strict=True)])
+
+
+def _search_tree(points: Array, others: Array) -> Tensor:
+    """A tree is slow for a query about as far from many points as from the nearest, so far queries go without."""
+    tree = cKDTree(others, leafsize=24, balanced_tree=False, compact_nodes=False)
+    reach = 0.2 * np.median(np.abs(others[:: len(others) // 64 + 1]).max(axis=1))
+    found = torch.from_numpy(tree.query(points, distance_upper_bound=reach, workers=torch.get_num_threads())[1])
+    far = found == len(others)
+    if far.any():
+        found[far] = _compare_all(torch.from_numpy(points)[None, far], torch.from_numpy(others)[None], CPU_PAIRS)[0]
+    return found
+
+
+def _compare_all(points: Tensor, others: Tensor, pairs: int) -> Tensor:
+    """|q - p|^2, less what is the same for every p, as one product. NumPy's argmin is vectorised; torch's is not."""
+    queries = functional.pad(-2 * points, (0, 1), value=1)
+    keys = torch.cat([others, others.square().sum(2, keepdim=True)], 2).mT.contiguous()
+    rows = max(pairs // others.shape[1], 1)
+    if points.is_cpu:
+        starts, clouds = range(0, points.shape[1], rows), zip(queries.numpy(), keys.numpy(), strict=True)
+        found = [(query[start : start + rows] @ key).argmin(1) for query, key in clouds for start in starts]
+        return torch.from_numpy(np.concatenate(found)).view(points.shape[:2])
+    # A fast product (TF32 or autocast) is too coarse to tell neighbours apart.
+    parts = queries.double().split(max(rows // len(points), 1), 1)
+    return torch.cat([(part @ keys.double()).argmin(2) for part in parts], 1)

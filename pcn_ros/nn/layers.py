@@ -1,0 +1,48 @@
+"""Small parts that many networks share."""
+
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+# Shapes have a diagonal of 1. Times this, their coordinates are of the size that a fresh layer expects.
+SPREAD = 5.0
+
+
+def mlp(*widths: int) -> nn.Sequential:
+    layers = [nn.Linear(inputs, outputs) for inputs, outputs in pairwise(widths)]
+    for layer in layers:
+        nn.init.kaiming_uniform_(layer.weight, nonlinearity="relu")
+    return _Rowwise(*(each for layer in layers for each in (layer, nn.ReLU(inplace=True))))
+
+
+class _Rowwise(nn.Sequential):
+    """With more than two dimensions a layer's output is a view, and changing that in place is slow to differentiate."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return super().forward(features.flatten(0, -2)).unflatten(0, features.shape[:-1])
+
+
+def point_max(features: Tensor) -> Tensor:
+    """The largest of each feature: (B, N, C) to (B, C)."""
+    return _PointMax.apply(features) if features.requires_grad else features.amax(1)
+
+
+class _PointMax(torch.autograd.Function):
+    """`amax(1)` that remembers where each maximum was, which makes the backward pass several times cheaper."""
+
+    @staticmethod
+    def forward(ctx: Any, features: Tensor) -> Tensor:
+        image = features.unsqueeze(2).permute(0, 3, 1, 2)
+        largest, where = functional.max_pool2d(image, (features.shape[1], 1), return_indices=True)
+        ctx.where, ctx.shape = where.flatten(1), features.shape
+        return largest.flatten(1)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        blocks, points, channels = ctx.shape
+        block, channel = (torch.arange(count, device=gradient.device) for count in (blocks, channels))
+        flat = (ctx.where + points * block[:, None]).mul_(channels).add_(channel)
+        return gradient.new_zeros(ctx.shape).put_(flat, gradient)

@@ -1,0 +1,1 @@
+"""Judging completion models: on pairs of aligned shapes, and on KITTI's cars."""
