@@ -1,4 +1,4 @@
-"""Run the first steps of each thesis recipe: python benchmarks/recipes.py PAIRS [--size small] [RECIPE ...]"""
+"""Run a few steps of each thesis recipe at full size: python benchmarks/recipes.py PAIRS [RECIPE ...]"""
 
 import argparse
 import tempfile
@@ -6,24 +6,36 @@ import time
 from pathlib import Path
 
 import numpy as np
-from safetensors.torch import load_file
+import torch
 
+from pcn_ros.io.pairs import read_points, read_split, write_shape
+from pcn_ros.training.aligned import AlignedJob
 from pcn_ros.training.recipe import load_recipe
 from pcn_ros.training.run import train
 from pcn_ros.training.thesis import TABLES
 
 
-def first_steps(recipe, data, device):
-    losses, times = {}, []
+def with_few_held_out(data, folder):
+    """The same training shapes, and four scans to judge on."""
+    (folder / "train").symlink_to((data / "train").resolve())
+    shapes = read_split(data, "test")
+    for each in shapes[:: len(shapes) // 4 + 1]:
+        write_shape(
+            folder / "val", each.category, each.name, read_points(each.complete), [read_points(each.partials[0])]
+        )
 
-    def progress(part, step, steps, loss):
-        losses.setdefault(part, []).append(loss)
-        times.append(time.perf_counter())
 
+def try_recipe(recipe, data, device):
+    torch.manual_seed(recipe.seed)
+    untrained, times = AlignedJob(recipe, data), []
+    before, parameters = untrained.judge(), sum(map(torch.numel, untrained.model["aligned"].parameters()))
     with tempfile.TemporaryDirectory() as folder:
-        train(recipe, data, Path(folder) / "run", device, False, progress)
-        parameters = sum(value.numel() for value in load_file(Path(folder) / "run/weights.safetensors").values())
-    return losses, float(np.median(np.diff(times))), parameters
+        after = train(recipe, data, Path(folder) / "run", device, False, lambda *_: times.append(time.perf_counter()))[
+            1
+        ]
+    losses = [name for name in ("chamfer_mean_unsquared", "coarse_emd") if name in before]
+    falls = ", ".join(f"{name} {before[name]:.3f} to {after[name]:.3f}" for name in losses)
+    return f"{parameters / 1e6:5.1f} M parameters, {np.median(np.diff(times)):.2f} s a step; held out: {falls}"
 
 
 def main():
@@ -31,21 +43,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("recipes", nargs="*", default=list(names))
-    parser.add_argument("--size", action="append", default=[], help="A recipe to put after each.")
     parser.add_argument("--steps", type=int, default=24)
     parser.add_argument("--batch", type=int, default=1)
     parser.add_argument("--device", default="auto")
     arguments = parser.parse_intermixed_args()
-    for name in arguments.recipes:
-        recipe = load_recipe(name, *arguments.size)
-        stage = recipe.shape.model_copy(update={"steps": arguments.steps, "batch": arguments.batch})
-        losses, seconds, parameters = first_steps(
-            recipe.model_copy(update={"shape": stage}), arguments.data, arguments.device
-        )
-        falls = ", ".join(
-            f"{part} {np.mean(each[:4]):.3f} to {np.mean(each[-4:]):.3f}" for part, each in losses.items()
-        )
-        print(f"{name:24} {parameters / 1e6:5.1f} M parameters, {seconds:.2f} s a step; loss: {falls}", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        with_few_held_out(arguments.data, Path(folder))
+        for name in arguments.recipes:
+            recipe = load_recipe(name)
+            stage = recipe.shape.model_copy(update={"steps": arguments.steps, "batch": arguments.batch})
+            print(
+                f"{name:24}",
+                try_recipe(recipe.model_copy(update={"shape": stage}), Path(folder), arguments.device),
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from timing import milliseconds
 
 from pcn_ros import SuctionAnalyzer
 from pcn_ros.nn import faces, graph
+from pcn_ros.nn.convolution import EdgeConv
 from pcn_ros.nn.suction import SuctionModel
 from pcn_ros.ros import dds
 from pcn_ros.ros.main import ros_session
@@ -44,7 +45,7 @@ def plain_nearest(queries: torch.Tensor, points: torch.Tensor, count: int) -> to
     return closeness.topk(count).indices
 
 
-def plain_edges(layer: graph.EdgeConv, features: torch.Tensor, neighbours: torch.Tensor) -> torch.Tensor:
+def plain_edges(layer: EdgeConv, features: torch.Tensor, neighbours: torch.Tensor) -> torch.Tensor:
     own = features[:, :, None].expand(-1, -1, neighbours.shape[2], -1)
     edges = torch.cat([own, graph.gather(features, neighbours) - own], -1)
     return (
@@ -65,7 +66,7 @@ def dgcnn() -> None:
     centres, normals = (torch.tensor(each[None], dtype=torch.float32) for each in (samples.points, samples.normals))
     with (
         patch.object(faces, "nearest", plain_nearest),
-        patch.object(graph.EdgeConv, "forward", plain_edges),
+        patch.object(EdgeConv, "forward", plain_edges),
         torch.inference_mode(),
     ):
         plain = milliseconds(model, [faces.Patches(centres, torch.empty(1, FACES, 0, 3), normals, normals)] * 5)

@@ -137,3 +137,16 @@ def plane_axes(normals: Array) -> Array:
     """(N, 2, 3): two unit vectors across each normal, right-handed with it."""
     first = unit_vectors(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
     return np.stack([first, np.cross(normals, first)], axis=1)
+
+
+def sample_surface(corners: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Random points on (F, 3, 3) triangles, even by area, as (count, 6) with their normals; and each one's face."""
+    normals, areas = face_normals(corners)
+    faces = rng.choice(len(areas), count, p=areas / areas.sum() if areas.any() else None)
+    points = np.einsum("nk,nkc->nc", rng.dirichlet(np.ones(3), count), corners[faces])
+    return np.hstack([points, normals[faces]]), faces
+
+
+def z_up_to_y_up(points: Array) -> Array:
+    """A quarter turn about x."""
+    return points[..., [0, 2, 1]] * np.array([1, 1, -1])

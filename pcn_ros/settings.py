@@ -192,15 +192,20 @@ class DataSettings(Settings):
     )
     parts: int = Field(default=0, ge=0, le=999_999, description="Make this many CAD parts for suction, and no streets.")
     pairs: str = Field(default="", description="Make partial and complete clouds of this folder's meshes instead.")
+    up_axis: Literal["y", "z"] = Field(default="y", description="With pairs: which way is up in the meshes.")
     views: int = Field(default=8, ge=1, le=100, description="With pairs: the partial clouds of each mesh.")
+    vehicles: int = Field(
+        default=0, ge=0, le=999_999, description="Make this many vehicles with labelled parts instead."
+    )
     seed: int = Field(default=0, ge=0, description="The same seed gives the same data.")
     meshes: str = Field(default="", description="A folder of <class>/<name>.ply to use beside the procedural shapes.")
     workers: int = Field(default=2, ge=1, le=256, description="Processes to use. The data does not depend on it.")
 
     @model_validator(mode="after")
     def _one_kind(self) -> "DataSettings":
-        if self.pairs and (self.parts or self.meshes):
-            raise ValueError("pairs makes a data set of its own: leave out parts and meshes")
+        given = [name for name in ("pairs", "vehicles", "parts", "meshes") if getattr(self, name)]
+        if len(given) > 1 and (self.pairs or self.vehicles):
+            raise ValueError(f"{given[0]} makes a data set of its own: leave out {given[1]}")
         return self
 
 
@@ -212,7 +217,9 @@ class EvaluationSettings(DeviceSettings):
 
 
 class ComparisonSettings(DeviceSettings):
-    table: list[str] = Field(default=[], description="1 to 9, 10a, 10b, 11, own or autoencoders. It can be repeated.")
+    table: list[str] = Field(
+        default=[], description="1 to 9, 10a, 10b, 11, own, encoders, future or autoencoders; repeatable."
+    )
     size: str = Field(default="small", description="small, full, or a recipe file to put after each network's.")
     seeds: int = Field(default=3, ge=1, le=100, description="For the baselines, table 11 and our own design.")
     workers: int = Field(default=1, ge=1, le=256, description="Runs at a time.")

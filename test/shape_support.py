@@ -3,6 +3,7 @@ import pytest
 import torch
 import trimesh
 import yaml
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from pcn_ros.simulate.vehicles import vehicle
 from pcn_ros.training.recipe import load_recipe
@@ -19,6 +20,7 @@ TINY = {
         "code": 64,
         "fold_width": 16,
         "neighbours": 4,
+        "resolution": 16,
         "primary_capsules": 8,
         "latent_capsules": 4,
         "capsule_size": 8,
@@ -50,3 +52,12 @@ def write_meshes(folder, each=10):
             (folder / category).mkdir(parents=True, exist_ok=True)
             mesh.export(folder / category / f"{category}.{i}.ply")
     return folder
+
+
+class LargestTensor(TorchDispatchMode):
+    size = 0
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        result = function(*arguments, **options or {})
+        self.size = max(self.size, result.numel() if isinstance(result, torch.Tensor) else 0)
+        return result

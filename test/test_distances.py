@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from shape_support import DEVICES
-from torch.utils._python_dispatch import TorchDispatchMode
+from shape_support import DEVICES, LargestTensor
 
 from pcn_ros import PcnError
 from pcn_ros.nn.distances import Gaps, chamfer
@@ -60,15 +59,6 @@ def test_a_nan_point_gives_a_nan_distance(measure, count):
     points, others = (each.detach() for each in two_clouds("surface", count, count))
     points[0, 3, 1] = torch.nan
     assert measure(points, others).isnan().tolist() == [True, False]
-
-
-class LargestTensor(TorchDispatchMode):
-    size = 0
-
-    def __torch_dispatch__(self, function, types, arguments=(), options=None):
-        result = function(*arguments, **options or {})
-        self.size = max(self.size, result.numel() if isinstance(result, torch.Tensor) else 0)
-        return result
 
 
 @pytest.mark.parametrize("kind", ["surface", "collapsed"])

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 
@@ -115,6 +116,20 @@ def test_a_nan_loss_stops_the_run_and_keeps_a_checkpoint_from_before_it(pairs, t
     torch.save({**saved, "format": 2}, tmp_path / "run/checkpoint.pt")
     with pytest.raises(PcnError, match="checkpoint format 2"):
         losses_of(tiny("edgeconv_pcn", tmp_path), pairs, tmp_path / "run")
+
+
+def test_a_run_goes_on_after_a_damaged_file_is_mended_and_after_a_setting_was_added(pairs, tmp_path):
+    data, recipe = shutil.copytree(pairs, tmp_path / "data"), tiny("pcn", tmp_path)
+    path = read_split(data, "train")[3].complete
+    whole = path.read_bytes()
+    path.write_bytes(whole[:1000])
+    with pytest.raises(PcnError, match=rf"{path.name}.*truncated"):
+        losses_of(recipe, data, tmp_path / "run")
+    path.write_bytes(whole)
+    record = tmp_path / "run/run.yaml"
+    record.write_text(record.read_text().replace("  staged: false\n", ""))
+    assert "staged" not in record.read_text()
+    assert losses_of(recipe, data, tmp_path / "run")
 
 
 def test_an_empty_data_folder_is_refused_before_any_work(tmp_path):

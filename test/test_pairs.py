@@ -51,6 +51,16 @@ def test_unusable_meshes_and_copies_are_reported_and_change_nothing_else(pairs, 
     assert first == second
 
 
+def test_a_loose_mesh_with_z_up_is_turned_to_y_up(tmp_path):
+    trimesh.creation.cone(0.1, 1).export(tmp_path / "cone.stl")
+    assert (
+        run_cli("data", "--pairs", tmp_path, "--up-axis", "z", "--workers", 1, "-o", tmp_path / "set").returncode == 0
+    )
+    points = read_points(read_split(tmp_path / "set", "train")[0].complete)
+    assert np.ptp(points, axis=0).argmax() == 1
+    assert points[:, 1].mean() < -0.1
+
+
 def test_a_folder_with_no_mesh_is_refused(tmp_path):
     done = run_cli("data", "--pairs", tmp_path, "-o", tmp_path / "set")
     assert (done.returncode, "no mesh" in done.stderr, (tmp_path / "set").exists()) == (1, True, False)

@@ -9,8 +9,9 @@ from support import ROOT, run_cli
 
 from pcn_ros import PcnError, SuctionAnalyzer
 from pcn_ros.io.labels import Labels
+from pcn_ros.nn.convolution import EdgeConv
 from pcn_ros.nn.faces import ARCHITECTURES
-from pcn_ros.nn.graph import EdgeConv, gather, nearest
+from pcn_ros.nn.graph import gather, nearest
 from pcn_ros.nn.suction import SuctionConfig, SuctionModel
 from pcn_ros.suction.annotation import Annotation, starting_labels
 from pcn_ros.suction.lattice import lattice

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pcn_ros.cli import annotate, complete, convert, data, demo, evaluate, models, suction, tables, train
+from pcn_ros.cli import annotate, complete, convert, data, demo, evaluate, models, predict, suction, tables, train
 from pcn_ros.errors import PcnError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ for command in (
     train.train,
     evaluate.evaluate,
     tables.tables,
+    predict.predict,
 ):
     app.command()(command)
 

@@ -14,9 +14,9 @@ def data(
     settings: DataSettings,
     output: Annotated[Path, typer.Option("--output", "-o", help="The new data set's folder.")],
 ) -> None:
-    """Write a seeded data set: labelled clusters from simulated streets, labelled CAD parts, or pairs of clouds."""
+    """Write a seeded data set: simulated streets, CAD parts, vehicles with labelled parts, or pairs of clouds."""
     with progress_bar() as bar:
-        task = bar.add_task("Simulating", total=settings.parts or settings.streets)
+        task = bar.add_task("Simulating", total=settings.vehicles or settings.parts or settings.streets)
         advance = partial(bar.advance, task)
         if settings.pairs:
             from pcn_ros.training.pair_data import generate_pairs
@@ -26,6 +26,11 @@ def data(
             )
             shapes = ", ".join(f"{count} {split}" for split, count in counts.items())
             made = f"{settings.views} partial clouds and a complete one of each shape ({shapes})"
+        elif settings.vehicles:
+            from pcn_ros.training.vehicle_data import generate_vehicles
+
+            generate_vehicles(settings, output, advance)
+            made = f"{settings.vehicles} procedural vehicles, with parts labelled by their generator"
         elif settings.parts:
             from pcn_ros.training.part_data import generate_parts
 

@@ -11,14 +11,14 @@ from pcn_ros.settings import EvaluationSettings
 @with_settings(EvaluationSettings)
 def evaluate(
     settings: EvaluationSettings,
-    models: Annotated[list[str], typer.Argument(help="Shipped completion models' names, or model folders.")],
-    data: Annotated[Path, typer.Option(help="Pairs of clouds, a raw KITTI drive with tracklets, or an .npz of crops.")],
+    models: Annotated[list[str], typer.Argument(help="Shipped models' names, or model folders.")],
+    data: Annotated[Path, typer.Option(help="A data set, a raw KITTI drive with tracklets, or an .npz of crops.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A new folder for the tables, JSON and a picture sheet.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")] = False,
 ) -> None:
-    """Score completion models on pairs of clouds, or on KITTI's cars."""
+    """Score completion models on pairs of clouds or on KITTI's cars, or classification and labelling models."""
     from pcn_ros.io.files import require_free
     from pcn_ros.training.evaluation import evaluate
 
@@ -27,7 +27,7 @@ def evaluate(
     with progress_bar() as bar:
         task = bar.add_task("Scoring", total=None)
         report = evaluate.evaluate(
-            models, data, settings, lambda done, total: bar.update(task, completed=done, total=total)
+            models, data, settings, lambda done, total: bar.update(task, completed=done, total=total), remark
         )
     print(report.as_json() if as_json else report.as_tables())
     if "mmd" in report.measures and not settings.cars:

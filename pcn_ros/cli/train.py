@@ -19,7 +19,7 @@ def train(
     processes: Annotated[int, typer.Option(min=1, help="On each machine: one for each GPU, or CPU processes.")] = 1,
     machines: Annotated[int, typer.Option(min=1, help="Each runs this command; see docs/training.md.")] = 1,
 ) -> None:
-    """Train a completion or a suction model, or fine-tune one on your own labels."""
+    """Train a model for completion, suction, classification or labelling."""
     from pcn_ros.training.recipe import load_recipe
 
     chosen = load_recipe(*recipes)
@@ -35,6 +35,6 @@ def train(
             if bar.disable and step % LOG_EVERY == 0:
                 remark(f"{part}: step {step} of {steps}, {state}")
 
-        judged_on, figures = run.train(chosen, data, output, device, resume, show, processes, machines)
+        judged_on, figures = run.train(chosen, data, output, device, resume, show, processes, machines, remark)
     if figures:
         print(f"{output}: on {judged_on}, " + ", ".join(f"{name} {value}" for name, value in figures.items()))

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,6 +37,14 @@ def read_mesh(path: Path) -> Mesh:
         if not (data := path.read_bytes()).strip():
             raise InputError("the file is empty")
         return _READERS[suffix](data)
+
+
+def holds_faces(path: Path) -> bool:
+    """A .ply file may be a mesh or a cloud."""
+    if path.suffix.lower() != ".ply":
+        return path.suffix.lower() in MESH_SUFFIXES
+    with reading(path, "PLY file"), path.open("rb") as file:
+        return bool(re.search(rb"element\s+face\s+[1-9]", file.read(65536).partition(b"end_header")[0]))
 
 
 def check_mesh(vertices: Any, faces: Any) -> Mesh:

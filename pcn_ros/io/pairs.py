@@ -80,9 +80,9 @@ def _clouds(folder: Path, pattern: str) -> dict[tuple[str, ...], Path]:
 
 
 def fingerprint(shapes: list[ScannedShape]) -> str:
-    """Tells one set of shapes from another, wherever it is kept."""
-    sizes = [(each.category, each.name, [path.stat().st_size for path in each.partials]) for each in shapes]
-    return hashlib.sha256(repr(sizes).encode()).hexdigest()
+    """Tells one set of shapes from another, wherever it is kept. A damaged file can be replaced unnoticed."""
+    names = [(each.category, each.name, len(each.partials)) for each in shapes]
+    return hashlib.sha256(repr(names).encode() + read_points(shapes[0].complete).tobytes()).hexdigest()
 
 
 def read_points(path: Path) -> Array:

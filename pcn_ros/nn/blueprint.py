@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, model_validator
 
-from pcn_ros.settings import Settings
+from pcn_ros.nn.encoders import EncoderChoice
 
 Output = Literal["coarse", "middle", "fine"]
 _FOLDED = [["coarse"], ["coarse", "fine"], ["coarse", "middle", "fine"]]
@@ -18,24 +18,21 @@ OUTPUTS = {
 }
 
 
-class Blueprint(Settings):
-    encoder: Literal["pcn", "dgcnn", "multiview", "foldingnet", "capsules"] = "pcn"
-    voxels: Literal["none", "plain", "inception", "stacked"] = "none"
+class Blueprint(EncoderChoice):
+    voxels: Literal["none", "plain", "inception", "stacked", "conv3d"] = "none"
     decoder: Literal["folding", "interpolating", "capsules", "plane", "anchors"] = "folding"
     outputs: list[Output] = Field(default=["coarse", "fine"])
     autoencoder: bool = Field(default=False, description="Its input is the complete cloud.")
-    input_points: int = Field(default=2048, ge=32, le=16384)
     coarse_points: int = Field(default=1024, ge=16, le=4096)
     points: int = Field(default=16384, ge=64, le=65536, description="In the fine output.")
-    code: int = Field(default=1024, ge=64, le=4096, multiple_of=32, description="The encoder's layers scale with it.")
     fold_width: int = Field(default=512, ge=16, le=2048, multiple_of=16)
-    neighbours: int = Field(default=20, ge=2, le=32)
-    primary_capsules: int = Field(default=1024, ge=4, le=2048)
     latent_capsules: int = Field(default=64, ge=2, le=128)
     capsule_size: int = Field(default=64, ge=4, le=128, description="Of a latent capsule.")
 
     @model_validator(mode="after")
     def _consistent(self) -> "Blueprint":
+        if self.attributes:
+            raise ValueError("a completion network takes no attributes")
         if self.outputs not in OUTPUTS[self.decoder]:
             choices = " or ".join(f"[{', '.join(each)}]" for each in OUTPUTS[self.decoder])
             raise ValueError(f"the outputs of the decoder '{self.decoder}' can be {choices}")

@@ -1,4 +1,4 @@
-"""The thesis's four networks for labelling faces. Each gives features for every face of a batch of patches."""
+"""The thesis's four networks for faces, and any encoder as one. Each gives features for every face of some patches."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,8 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pcn_ros.nn.graph import EdgeConv, gather, nearest
-from pcn_ros.nn.layers import mlp
+from pcn_ros.nn.convolution import EdgeConv
+from pcn_ros.nn.encoders import encoder_named
+from pcn_ros.nn.graph import gather, nearest
+from pcn_ros.nn.layers import Transformer, mlp
 
 
 class Patches(NamedTuple):
@@ -21,19 +23,6 @@ class Patches(NamedTuple):
 
     def to(self, device: torch.device) -> "Patches":
         return Patches(*(each.to(device) for each in self))
-
-
-class Transformer(nn.Module):
-    """A spatial transformer: a matrix for each patch, at first the identity, from its points' pooled features."""
-
-    def __init__(self, inputs: int, width: int, size: int) -> None:
-        super().__init__()
-        self.points, self.patch, self.size = mlp(inputs, width), mlp(width, width), size
-        self.matrix = nn.Parameter(torch.zeros(width, size * size))
-
-    def forward(self, features: Tensor, vectors: Tensor) -> Tensor:
-        change = (self.patch(self.points(features).amax(1)) @ self.matrix).unflatten(1, (self.size, self.size))
-        return vectors + 0.1 / self.size * (vectors @ change)
 
 
 class PointNet(nn.Module):
@@ -113,6 +102,23 @@ class MeshNet(nn.Module):
         for block in self.blocks:
             spatial, structural = block(spatial, structural, graph)
         return torch.cat([spatial, structural], -1)
+
+
+class EncodedFaces(nn.Module):
+    """An encoder, on face centres with their normals."""
+
+    PATCH_RADIUS = 5.0
+
+    def __init__(self, name: str, width: int, neighbours: int, patch: int) -> None:
+        super().__init__()
+        code = max(width // 8, 2) * 32
+        self.encoder = encoder_named(name)(code=code, neighbours=neighbours, input_points=patch, attributes=3)
+        self.local_width = self.encoder.point_width
+        self.from_code = nn.Linear(self.encoder.code_width, self.local_width, bias=False)
+
+    def forward(self, patches: Patches) -> Tensor:
+        code, features = self.encoder(torch.cat([patches.centres / self.PATCH_RADIUS, patches.normals], 2))
+        return features + self.from_code(code)[:, None]
 
 
 ARCHITECTURES: dict[str, Callable[[int, int], PointNet | DGCNN | MeshNet]] = {

@@ -1,6 +1,6 @@
 """A model on disk: a folder with `config.yaml` and `weights.safetensors`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,18 +23,18 @@ def save_model(model: nn.Module, task: str, config: dict[str, Any], folder: Path
     write_mapping(folder / CONFIG, {"format": FORMAT, "task": task, **config})
 
 
-def load_model(name: str, task: str, build: Callable[[dict[str, Any]], ModelT]) -> ModelT:
-    """Load a shipped model by its name, or any model by its folder. `build` gets its configuration."""
-    folder = _find(name, task)
+def load_model(name: str, builders: Mapping[str, Callable[[dict[str, Any]], ModelT]]) -> ModelT:
+    """Load a shipped model by its name, or any model by its folder. The builder for its task gets its configuration."""
+    folder = _find(name, builders)
     values = read_mapping(folder / CONFIG, ModelError)
     # Building a network draws random numbers, which must not disturb the caller's.
     with reading(folder / CONFIG, "model configuration", ModelError), torch.random.fork_rng(devices=[]):
         version, its_task = values.pop("format", None), values.pop("task", None)
         if version != FORMAT:
             raise ModelError(f"model format {version}, but this pcn_ros reads format {FORMAT}")
-        if its_task != task:
-            raise ModelError(f"a model for the task '{its_task}', not for {task}")
-        model = build(values)
+        if its_task not in builders:
+            raise ModelError(f"a model for the task '{its_task}', not for {' or '.join(builders)}")
+        model = builders[its_task](values)
     with reading(folder / WEIGHTS, "safetensors file", ModelError):
         weights = load_file(folder / WEIGHTS)
         if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in model.state_dict().items()}:
@@ -45,10 +45,12 @@ def load_model(name: str, task: str, build: Callable[[dict[str, Any]], ModelT]) 
     return model.eval().requires_grad_(False)
 
 
-def _find(name: str, task: str) -> Path:
+def _find(name: str, tasks: Container[str]) -> Path:
     shipped = shipped_models()
     folder = shipped.get(name, Path(name).expanduser())
     if not (folder / CONFIG).is_file():
-        fitting = sorted(each for each, path in shipped.items() if read_mapping(path / CONFIG)["task"] == task)
-        raise ModelError(f"model '{name}' is neither shipped ({', '.join(fitting)}) nor a folder with a {CONFIG}")
+        fitting = sorted(each for each, path in shipped.items() if read_mapping(path / CONFIG)["task"] in tasks)
+        raise ModelError(
+            f"model '{name}' is neither shipped ({', '.join(fitting) or 'none is'}) nor a folder with a {CONFIG}"
+        )
     return folder

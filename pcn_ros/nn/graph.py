@@ -1,10 +1,10 @@
-"""Nearest-neighbour graphs on batches of point sets, and convolution over them."""
+"""Nearest-neighbour graphs on batches of point sets, and moving features along them."""
 
 from itertools import product
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 # Pairs compared at once: what stays in a CPU's cache, and what keeps a GPU busy.
@@ -15,6 +15,7 @@ CPU_PAIRS, GPU_PAIRS = 2**18, 2**24
 def nearest(queries: Tensor, points: Tensor, count: int) -> Tensor:
     """For (B, M, C) queries, the `count` nearest of (B, N, C) points: (B, M, count) rows of the flattened points."""
     batch, size, _ = points.shape
+    count = min(count, size)
     with torch.autocast(points.device.type, enabled=False):
         queries, points = queries.float(), points.float()
         # |q - p|^2 as one product.
@@ -61,15 +62,11 @@ def neighbour_max(features: Tensor, graph: Tensor) -> Tensor:
     return largest.view_as(features)
 
 
-class EdgeConv(nn.Module):
-    """max over neighbours j of ReLU(A x_i + B (x_j - x_i)). The layer is linear, so it is applied to points only."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.own, self.offset = nn.Linear(inputs, outputs), nn.Linear(inputs, outputs, bias=False)
-
-    def forward(self, features: Tensor, graph: Tensor) -> Tensor:
-        with torch.autocast(features.device.type, enabled=False):
-            features = features.float()
-            projected = self.offset(features)
-            return (neighbour_max(projected, graph) - projected + self.own(features)).relu_()
+def interpolate(features: Tensor, known: Tensor, wanted: Tensor) -> Tensor:
+    """The features at `wanted` points, from those of the three nearest `known` ones, by inverse distance."""
+    with torch.no_grad():
+        graph = nearest(wanted, known, 3)
+        weights = functional.normalize(1 / ((gather(known, graph) - wanted[:, :, None]).norm(dim=3) + 1e-6), p=1, dim=2)
+    table, rows = features.flatten(0, 1).float(), graph.flatten(0, 1)
+    mixed = functional.embedding_bag(rows, table, mode="sum", per_sample_weights=weights.flatten(0, 1).float())
+    return mixed.unflatten(0, wanted.shape[:2])

@@ -1,5 +1,6 @@
 """Small parts that many networks share."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -46,3 +47,26 @@ class _PointMax(torch.autograd.Function):
         block, channel = (torch.arange(count, device=gradient.device) for count in (blocks, channels))
         flat = (ctx.where + points * block[:, None]).mul_(channels).add_(channel)
         return gradient.new_zeros(ctx.shape).put_(flat, gradient)
+
+
+class Transformer(nn.Module):
+    """A spatial transformer: a matrix for each cloud, at first the identity, from its points' pooled features."""
+
+    def __init__(self, inputs: int, width: int, size: int) -> None:
+        super().__init__()
+        self.points, self.patch, self.size = mlp(inputs, width), mlp(width, width), size
+        self.matrix = nn.Parameter(torch.zeros(width, size * size))
+
+    def forward(self, features: Tensor, vectors: Tensor) -> Tensor:
+        change = (self.patch(point_max(self.points(features))) @ self.matrix).unflatten(1, (self.size, self.size))
+        return vectors + 0.1 / self.size * (vectors @ change)
+
+
+def recomputed(work: Callable[..., Any], *arguments: Any) -> Any:
+    """Keep nothing of this work for the backward pass, which does it again. That bounds memory."""
+    if not torch.is_grad_enabled():
+        return work(*arguments)
+    # This is slow to import, and the nodes never need it.
+    from torch.utils.checkpoint import checkpoint
+
+    return checkpoint(work, *arguments, use_reentrant=False)

@@ -47,7 +47,7 @@ class CompletionModel(nn.Module):
 
     @classmethod
     def load(cls, name: str) -> "CompletionModel":
-        return load_model(name, TASK, lambda values: cls(_checked(values)))
+        return load_model(name, {TASK: lambda values: cls(_checked(values))})
 
 
 class AlignedModel(nn.Module):
@@ -59,13 +59,10 @@ class AlignedModel(nn.Module):
         save_model(self, TASK, {"pose": None, "shape": self.shape.plan.model_dump()}, folder)
 
 
-def load_either(name: str) -> CompletionModel | AlignedModel:
-    def build(values: dict[str, Any]) -> CompletionModel | AlignedModel:
-        if values.get("pose") is None:
-            return AlignedModel(Blueprint.checked(**values["shape"]))
-        return CompletionModel(_checked(values))
-
-    return load_model(name, TASK, build)
+def build_either(values: dict[str, Any]) -> CompletionModel | AlignedModel:
+    if values.get("pose") is None:
+        return AlignedModel(Blueprint.checked(**values["shape"]))
+    return CompletionModel(_checked(values))
 
 
 def _checked(values: dict[str, Any]) -> ModelConfig:

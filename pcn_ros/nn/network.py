@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from pcn_ros.nn.blueprint import Blueprint
 from pcn_ros.nn.decoders import DECODERS
-from pcn_ros.nn.encoders import ENCODERS
 from pcn_ros.nn.encoders.voxels import VoxelEncoder
 from pcn_ros.nn.layers import mlp
 
@@ -18,17 +17,18 @@ class Encoding(nn.Module):
 
     def __init__(self, plan: Blueprint, context: int) -> None:
         super().__init__()
-        self.encoder = ENCODERS[plan.encoder](plan)
+        self.encoder = plan.make_encoder(per_point=False)
         self.width, self.voxels = self.encoder.code_width, None
         self.norm = nn.LayerNorm(self.width)
         if plan.voxels != "none":
-            self.voxels = nn.Sequential(VoxelEncoder(plan), nn.LayerNorm(plan.code))
+            self.voxels = nn.Sequential(VoxelEncoder(plan.voxels, plan.code), nn.LayerNorm(plan.code))
             hidden = mlp(self.width + plan.code, plan.code // 2)
             self.merge = nn.Sequential(hidden, nn.Linear(plan.code // 2, plan.code), nn.LayerNorm(plan.code))
             self.width = 2 * plan.code
         self.from_context = nn.Linear(context, self.width, bias=False) if context else None
 
     def forward(self, points: Tensor, context: Tensor | None = None) -> Tensor:
+        points = 2 * points  # into the unit ball
         code = self.norm(self.encoder(points)[0].float())
         if self.voxels is not None:
             voxel_code = self.voxels(points)

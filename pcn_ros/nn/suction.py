@@ -1,13 +1,13 @@
 """A suction model: one of the face networks, and the head that says good or bad."""
 
 from pathlib import Path
-from typing import Literal
 
 import torch
-from pydantic import Field
+from pydantic import Field, field_validator
 from torch import Tensor, nn
 
-from pcn_ros.nn.faces import ARCHITECTURES, Patches
+from pcn_ros.nn.encoders import ENCODERS
+from pcn_ros.nn.faces import ARCHITECTURES, EncodedFaces, Patches
 from pcn_ros.nn.folder import load_model, save_model
 from pcn_ros.nn.layers import mlp
 from pcn_ros.settings import Settings
@@ -16,7 +16,7 @@ TASK = "suction"
 
 
 class SuctionConfig(Settings):
-    architecture: Literal["dgcnn_center", "meshnet", "pointnet_center", "pointnet_mesh"] = "dgcnn_center"
+    architecture: str = Field(default="dgcnn_center", description="One of the thesis's four, or an encoder.")
     width: int = Field(default=32, ge=4, le=1024)
     neighbours: int = Field(default=13, ge=2, le=32, description="In DGCNN's graph, the face itself among them.")
     patch: int = Field(default=256, ge=32, le=4096, description="Faces in a patch.")
@@ -27,16 +27,27 @@ class SuctionConfig(Settings):
     threshold: float = Field(default=0.5, gt=0, lt=1, description="A face more likely than this to seal is good.")
     proposal: float = Field(default=0.001, gt=0, lt=1, description="The same, where the seal model checks it after.")
 
+    @field_validator("architecture")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in (known := [*ARCHITECTURES, *ENCODERS]):
+            raise ValueError(f"architecture '{name}' is unknown: use {', '.join(known)}")
+        return name
+
     @property
     def reads_corners(self) -> bool:
-        return not self.architecture.endswith("center")
+        return self.architecture in ("meshnet", "pointnet_mesh")
 
 
 class SuctionModel(nn.Module):
     def __init__(self, config: SuctionConfig) -> None:
         super().__init__()
         self.config, width = config, 2 * config.width
-        self.faces = ARCHITECTURES[config.architecture](config.width, config.neighbours)
+        self.faces = (
+            ARCHITECTURES[config.architecture](config.width, config.neighbours)
+            if config.architecture in ARCHITECTURES
+            else EncodedFaces(config.architecture, config.width, config.neighbours, config.patch)
+        )
         self.pool = mlp(self.faces.local_width, width)
         self.local = nn.Linear(self.faces.local_width, width)
         self.whole = nn.Sequential(mlp(width, width), nn.Linear(width, width))
@@ -56,4 +67,4 @@ class SuctionModel(nn.Module):
 
     @classmethod
     def load(cls, name: str) -> "SuctionModel":
-        return load_model(name, TASK, lambda values: cls(SuctionConfig.checked(**values)))
+        return load_model(name, {TASK: lambda values: cls(SuctionConfig.checked(**values))})

@@ -1,11 +1,11 @@
-"""A depth camera, with the optics that made the PCN data set, and even samples of a mesh."""
+"""A depth camera, with the optics that made the PCN data set."""
 
 import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from pcn_ros.errors import InputError
-from pcn_ros.geometry import Array, face_normals
+from pcn_ros.geometry import Array
 from pcn_ros.rays import RayCaster
 
 WIDTH, HEIGHT, FOCAL_LENGTH, DISTANCE = 160, 120, 100.0, 1.0
@@ -24,10 +24,3 @@ def depth_scan(mesh: RayCaster, rng: Generator) -> Array:
         if seen.sum() >= MIN_PIXELS:
             return eye + depth[seen, None] * rays[seen]
     raise InputError(f"it is too thin to see: it fills under {MIN_PIXELS} pixels of a depth image")
-
-
-def sample_by_area(corners: Array, count: int, rng: Generator) -> Array:
-    """Random points on (F, 3, 3) triangles."""
-    areas = face_normals(corners)[1]
-    faces = rng.choice(len(areas), count, p=areas / areas.sum())
-    return np.einsum("nk,nkc->nc", rng.dirichlet(np.ones(3), count), corners[faces])

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import nn
 
 from pcn_ros.errors import InputError
 from pcn_ros.io.pairs import fingerprint, read_split
@@ -13,14 +12,10 @@ from pcn_ros.training.evaluation.report import mean_scores
 from pcn_ros.training.evaluation.shapes import score_shape
 from pcn_ros.training.pair_batches import PairBatch, PairBatches
 from pcn_ros.training.recipe import NetworkRecipe
-from pcn_ros.training.tasks import Draw, Task
+from pcn_ros.training.tasks import Draw, NamingTask, Task
 
-JUDGED_SCANS = 320
-
-
-class ClassTask(Task):
-    def losses(self, batch: PairBatch) -> dict[str, Tensor]:
-        return {"cross_entropy": functional.cross_entropy(self.network(batch.seen), batch.target)}
+# The check at the end of a run scores about this many output points: 320 small clouds, or 40 of full size.
+JUDGED_POINTS = 320 * 2048
 
 
 class AlignedJob:
@@ -41,11 +36,8 @@ class AlignedJob:
         first = max(int(recipe.pretext_steps * recipe.shape.steps), 1) if "pretext" in self.stages else 0
         steps = first if part == "pretext" else recipe.shape.steps - first
         if part == "pretext" and recipe.pretext == "classes":
-            learner, stage = (
-                nn.Sequential(network.encoding, self._classifier),
-                recipe.shape.model_copy(update={"steps": steps}),
-            )
-            return ClassTask(self.model, learner, part, stage), self._batches.classes
+            learner = nn.Sequential(network.encoding, self._classifier)
+            return NamingTask(self.model, learner, part, recipe.shape.lasting(steps)), self._batches.classes
         task = CloudTask(self.model, network, part, recipe, steps, self._teach)
         return task, self._batches.occlusion if part == "pretext" else self._batches.pairs
 
@@ -54,8 +46,9 @@ class AlignedJob:
 
     def judge(self) -> dict[str, float]:
         network = self._aligned.cpu().eval().shape
-        shapes = self._judged[:: len(self._judged) // JUDGED_SCANS + 1]
-        scores = [scan.scores for shape in shapes for scan in score_shape(network, shape, JUDGED_SCANS // len(shapes))]
+        scans = JUDGED_POINTS // max(network.plan.points, 2048)
+        shapes = self._judged[:: len(self._judged) // scans + 1]
+        scores = [scan.scores for shape in shapes for scan in score_shape(network, shape, scans // len(shapes))]
         return {name.replace("chamfer", CHAMFER): round(value, 5) for name, value in mean_scores(scores).items()}
 
     def save(self, folder: Path) -> None:

@@ -49,11 +49,11 @@ class CloudTask(Task):
         learner: nn.Module = whole
         self._first = 0
         if part in self._names:
-            self._first, steps = self._names.index(part), max(steps // len(self._names), 1)
+            self._first, steps = self._names.index(part), steps // len(self._names)
             del self._names[self._first + 1 :]
             level = whole.decoder.get_submodule(f"levels.{self._first}")
             learner = level if self._first else nn.ModuleList([whole.encoding, level])
-        super().__init__(model, learner, part, recipe.shape.model_copy(update={"steps": steps}))
+        super().__init__(model, learner, part, recipe.shape.lasting(steps))
 
     def weight(self, name: str, done: float) -> float:
         return 1.0 if name == self._names[self._first] else WEIGHTS[bisect(RISES, done)]

@@ -16,7 +16,7 @@ from pcn_ros.nn.device import choose_device
 from pcn_ros.settings import ComparisonSettings, EvaluationSettings
 from pcn_ros.training.evaluation.evaluate import evaluate
 from pcn_ros.training.evaluation.report import ALL, CHAMFER, markdown_table
-from pcn_ros.training.recipe import AnyRecipe, load_recipe
+from pcn_ros.training.recipe import AnyRecipe, is_same_recipe, load_recipe
 from pcn_ros.training.run import train
 from pcn_ros.training.thesis import TABLES, Row, Table
 from pcn_ros.training.workers import workers
@@ -44,7 +44,7 @@ def compare(settings: ComparisonSettings, data: Path, folder: Path, advance: Cal
             for seed, run in enumerate(_folders(folder, table, row, settings.seeds)):
                 runs[run] = recipe.model_copy(update={"seed": seed})
                 began = read_mapping(run / RUN) if (run / RUN).exists() else None
-                if began and (began["recipe"], began["data"].get("sha256")) != (runs[run].model_dump(), learnt):
+                if began and not (is_same_recipe(began["recipe"], runs[run]) and began["data"].get("sha256") == learnt):
                     raise OutputError(f"{run} was made with another size or data set: choose another output folder")
 
     scores, threads = {}, max(torch.get_num_threads() // settings.workers, 1)

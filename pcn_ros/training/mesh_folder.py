@@ -1,6 +1,7 @@
-"""A user's folder of road users: `<class>/<name>.ply`, in metres, x forward and z up."""
+"""A user's folder of meshes, `<class>/<name>.ply`. Road users are in metres, with x forward and z up."""
 
 import csv
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from pcn_ros.io.files import reading
 from pcn_ros.io.meshes import MESH_SUFFIXES, read_mesh
 from pcn_ros.simulate.shapes import Shape
 
+LOOSE = "shapes"  # the category of a mesh in no folder
 LABELS = {**{name: name for name in CLASSES[1:]}, "pickup": "car", "person": "pedestrian"}
 # The longest side and the height that a mesh of each class can have; outside, its unit or axes are wrong.
 LIMITS = {
@@ -65,3 +67,29 @@ def _read_shape(path: Path) -> Shape:
     if sideways or not (shortest <= max(length, width) <= longest and lowest <= height <= highest and width > 0.1):
         raise InputError(f"{path}: {length:.3g} x {width:.3g} x {height:.3g} is no {label} in metres, x forward, z up")
     return shape
+
+
+def find_meshes(source: Path, report: Callable[[str], None]) -> dict[tuple[str, str], Path]:
+    """By category (the first folder) and name. A copy is left out, or it could be both learnt and tested."""
+    if not source.is_dir():
+        raise InputError(f"{source}: no such folder")
+    meshes: dict[tuple[str, str], Path] = {}
+    contents: dict[bytes, Path] = {}
+    for path in sorted([*source.glob("*"), *source.glob("*/**/*")]):
+        *folders, stem = path.relative_to(source).with_suffix("").parts
+        if path.suffix.lower() not in MESH_SUFFIXES or path.is_dir() or any(p[0] == "." for p in [*folders, stem]):
+            continue
+        key = (folders[0] if folders else LOOSE, "-".join([*folders[1:], stem]))
+        try:
+            with reading(path, "mesh"):
+                content = hashlib.sha256(path.read_bytes()).digest()
+        except InputError as error:
+            report(f"left out {error}")
+            continue
+        if first := meshes.get(key) or contents.get(content):
+            report(f"left out {path}: the same shape as {first}")
+        else:
+            meshes[key] = contents[content] = path
+    if not meshes:
+        raise InputError(f"{source}: no mesh in it ({', '.join(MESH_SUFFIXES)})")
+    return meshes

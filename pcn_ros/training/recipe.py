@@ -4,15 +4,18 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from pcn_ros.errors import SettingsError
 from pcn_ros.io.files import read_mapping, reading
 from pcn_ros.io.shipped import shipped_recipes
 from pcn_ros.nn.blueprint import Blueprint
 from pcn_ros.nn.model import ModelConfig
+from pcn_ros.nn.recognition import TASKS, RecognitionNetwork, RecognitionTask
 from pcn_ros.nn.suction import SuctionConfig
 from pcn_ros.settings import Settings
+
+FOLDS = 5
 
 
 class Stage(Settings):
@@ -20,6 +23,9 @@ class Stage(Settings):
     batch: int = Field(default=512, ge=2, le=65536, description="In each process.")
     learning_rate: float = Field(default=0.003, gt=0)
     weight_decay: float = Field(default=0.03, ge=0)
+
+    def lasting(self, steps: int) -> "Stage":
+        return self.model_copy(update={"steps": max(steps, 1)})
 
 
 class RunSettings(Settings):
@@ -69,6 +75,20 @@ class NetworkRecipe(RunSettings):
         return self
 
 
+class RecognitionRecipe(RunSettings):
+    task: RecognitionTask
+    network: RecognitionNetwork = RecognitionNetwork()
+    shape: CloudStage = CloudStage()
+    stretch: float = Field(default=0.35, ge=0, le=0.5, description="Each axis is scaled by up to this share.")
+    turn: Literal["none", "x", "y", "z"] = Field(
+        default="none", description="Clouds come at any angle about this axis."
+    )
+    scans: bool = Field(default=False, description="Pairs: use the partial clouds, and not the complete ones.")
+    fold: int = Field(
+        default=0, ge=0, le=FOLDS, description="The fifth to hold out. 0: the test shapes, else the first."
+    )
+
+
 class FaceStage(Stage):
     batch: int = Field(default=32, ge=1, le=65536, description="Patches in a step.")
 
@@ -78,9 +98,11 @@ class SuctionRecipe(RunSettings):
     start_from: str = Field(default="", description="A model to fine-tune: a shipped name or a folder.")
     model: dict[str, Any] = Field(default={}, description="What differs from SuctionConfig, or from start_from.")
     faces: FaceStage = FaceStage()
+    share: float = Field(default=1, gt=0, le=1, description="Of the parts, those whose labels are used.")
+    pretext_steps: float = Field(default=0, ge=0, lt=1, description="The share of the steps that first learn relief.")
 
 
-AnyRecipe = Recipe | NetworkRecipe | SuctionRecipe
+AnyRecipe = Recipe | NetworkRecipe | RecognitionRecipe | SuctionRecipe
 
 
 def load_recipe(*names: str) -> AnyRecipe:
@@ -96,11 +118,21 @@ def load_recipe(*names: str) -> AnyRecipe:
         task = values.pop("task", "completion")
         if task == "completion":
             return NetworkRecipe.checked(**values) if _is_for_network(values) else Recipe.checked(**values)
+        if task in TASKS:
+            return RecognitionRecipe.checked(task=task, **values)
         if task != "suction":
-            raise SettingsError(f"task '{task}' is unknown: use completion or suction")
+            raise SettingsError(f"task '{task}' is unknown: use completion, classification, labelling or suction")
         recipe = SuctionRecipe.checked(**values)
         SuctionConfig.checked(**recipe.model)
         return recipe
+
+
+def is_same_recipe(stored: Any, recipe: AnyRecipe) -> bool:
+    """A run may have begun before a setting was added. It then had that setting's default."""
+    try:
+        return type(recipe).model_validate(stored) == recipe
+    except ValidationError:
+        return False
 
 
 def _is_for_network(values: dict[str, Any]) -> bool:

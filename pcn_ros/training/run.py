@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,8 @@ from pcn_ros.training.aligned import AlignedJob
 from pcn_ros.training.checkpoints import Keeper, read_checkpoint
 from pcn_ros.training.completion import CompletionJob
 from pcn_ros.training.dataset import INDEX
-from pcn_ros.training.recipe import AnyRecipe, NetworkRecipe, Recipe
+from pcn_ros.training.recipe import AnyRecipe, NetworkRecipe, Recipe, RecognitionRecipe, is_same_recipe
+from pcn_ros.training.recognition import RecognitionJob
 from pcn_ros.training.reports import Reporter
 from pcn_ros.training.road import RoadJob
 from pcn_ros.training.suction import SuctionJob
@@ -39,18 +40,18 @@ def train(
     progress: Progress,
     processes: int = 1,
     machines: int = 1,
+    report: Callable[[str], None] = warnings.warn,
 ) -> tuple[str, dict[str, float]]:
     """Train each stage in turn. Return what the model was then judged on, and its figures: none but to the leader."""
     team = Team(choose_device(device), processes, machines)
     if team.leads and any(folder.glob("*")) and (not resume or (folder / CONFIG).exists()):
         raise OutputError(f"{folder} exists: choose another name, or add --resume if its run was cut short")
     torch.manual_seed(recipe.seed)
-    job = _job(recipe, data, progress if team.leads else lambda *_: None)
+    job = _job(recipe, data, *((progress, report) if team.leads else (_ignore, _ignore)))
     with ExitStack() as stack:
         reporters = []
         if team.leads:
-            run = {"recipe": recipe.model_dump(), "data": job.data}
-            _open_run(folder, run if team.size == 1 else {**run, "processes": team.size})
+            _open_run(folder, recipe, {"data": job.data} | ({"processes": team.size} if team.size > 1 else {}))
             curves = stack.enter_context(SummaryWriter(str(folder / "curves")))
             reporters.append(Reporter(curves, recipe.checkpoint_every, progress))
         saved = read_checkpoint(folder / CHECKPOINT, job.model)
@@ -69,20 +70,27 @@ def train(
     return job.judged_on, figures
 
 
-def _job(recipe: AnyRecipe, data: Path, progress: Progress) -> Job:
+def _ignore(*_: object) -> None:
+    pass
+
+
+def _job(recipe: AnyRecipe, data: Path, progress: Progress, report: Callable[[str], None]) -> Job:
     if isinstance(recipe, Recipe):
         return CompletionJob(recipe, data)
     if isinstance(recipe, NetworkRecipe):
         return RoadJob(recipe, data) if (data / INDEX).is_file() else AlignedJob(recipe, data)
+    if isinstance(recipe, RecognitionRecipe):
+        return RecognitionJob(recipe, data, report)
     return SuctionJob(recipe, data, progress)
 
 
-def _open_run(folder: Path, run: dict[str, Any]) -> None:
+def _open_run(folder: Path, recipe: AnyRecipe, rest: dict[str, Any]) -> None:
     if not any(folder.glob("*")):
         with writing(folder) as scratch:
             scratch.mkdir()
-            write_mapping(scratch / RUN, run)
-    elif read_mapping(folder / RUN) != run:
+            write_mapping(scratch / RUN, {"recipe": recipe.model_dump(), **rest})
+    began = read_mapping(folder / RUN)
+    if not is_same_recipe(began.pop("recipe", None), recipe) or began != rest:
         raise OutputError(f"{folder} was started with another recipe, data set or number of processes: see its {RUN}")
     for stale in folder.glob(f"{MEETING}*"):
         stale.unlink()

@@ -1,12 +1,13 @@
 """Training a suction model on a folder of label files, from nothing or from another model."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from pcn_ros.errors import InputError, ModelError
@@ -14,6 +15,7 @@ from pcn_ros.geometry import Array
 from pcn_ros.io.files import reading
 from pcn_ros.io.labels import SUFFIX, Labels, is_label_file
 from pcn_ros.nn.faces import Patches
+from pcn_ros.nn.graph import gather, nearest
 from pcn_ros.nn.suction import SuctionConfig, SuctionModel
 from pcn_ros.settings import CupSettings
 from pcn_ros.suction.analyse import SEAL
@@ -28,6 +30,7 @@ from pcn_ros.training.tasks import Draw, Progress, Task
 PARTS_PER_HELD_OUT = 20
 # The seal model cannot veto a place that only a user's rule forbids, so such a model must not propose it.
 STRICT_PROPOSAL = 0.3
+RELIEF_NEIGHBOURS = 13
 # The eight ways to turn and mirror a square.
 TURNS = np.array([np.diag([x, y])[::order] for x in (1, -1) for y in (1, -1) for order in (1, -1)])
 
@@ -91,9 +94,27 @@ class FaceTask(Task):
         return {"cross_entropy": functional.binary_cross_entropy_with_logits(logits, batch.good[batch.core].float())}
 
 
+class ReliefTask(Task):
+    """A pretext that needs no label: how lopsided, how high and how bent the surface is round each face."""
+
+    def losses(self, batch: FaceBatch) -> dict[str, Tensor]:
+        centres, _, normals, _ = batch.patches
+        with torch.no_grad(), torch.autocast(centres.device.type, enabled=False):
+            graph = nearest(centres, centres, RELIEF_NEIGHBOURS)
+            offsets = gather(centres, graph) - centres[:, :, None]
+            heights, bends = ((each * normals[:, :, None]).sum(3) for each in (offsets, gather(normals, graph)))
+            relief = torch.stack([offsets.mean(2).norm(dim=2), heights.abs().amax(2), 1 - bends.amin(2)], 2)
+        said = self.network(batch.patches).float()
+        return {"relief": functional.smooth_l1_loss(said[batch.core], (relief[batch.core] + 0.05).log() + 2)}
+
+
 class SuctionJob:
     def __init__(self, recipe: SuctionRecipe, data: Path, progress: Progress) -> None:
-        self._recipe, self.model = recipe, _first_model(recipe)
+        self._recipe, self._suction = recipe, _first_model(recipe)
+        self.model: nn.Module = self._suction
+        if recipe.pretext_steps:
+            self._relief = nn.Linear(self._suction.faces.local_width, 3)
+            self.model = nn.ModuleList([self._suction, self._relief])
         paths = sorted(path for path in data.glob("*") if is_label_file(path) and not path.name.startswith("."))
         if not paths:
             raise InputError(
@@ -103,33 +124,42 @@ class SuctionJob:
         for path in paths:
             labels = Labels.load(path)
             with reading(path, "label file"):
-                parts.append(Examples.of(labels, self.model.config))
+                parts.append(Examples.of(labels, self._suction.config))
             own_rules |= labels.computed_by != SEAL or not np.array_equal(labels.good, labels.computed)
             digest.update(parts[-1].good.tobytes())
             progress("parts", len(parts), len(paths), None)
         if own_rules:
             strict = {"own_rules": True, "proposal": STRICT_PROPOSAL, **recipe.model}
-            self.model.config = SuctionConfig.checked(**{**self.model.config.model_dump(), **strict})
+            self._suction.config = SuctionConfig.checked(**{**self._suction.config.model_dump(), **strict})
         # A few labelled parts are too dear to keep any back.
         held_out = parts[PARTS_PER_HELD_OUT - 1 :: PARTS_PER_HELD_OUT]
         del parts[PARTS_PER_HELD_OUT - 1 :: PARTS_PER_HELD_OUT]
-        self._examples = Examples.join(parts)
+        self._examples = Examples.join(parts[: max(round(recipe.share * len(parts)), 1)])
+        self._unlabelled = Examples.join(parts) if recipe.pretext_steps and recipe.share < 1 else self._examples
         self._judged = Examples.join(held_out) if held_out else self._examples
         if not self._examples.good.any():
             raise InputError(f"{data}: its label files mark nothing good that a cup can reach")
         self.data = {"label_files": len(paths), "labels_sha256": digest.hexdigest()}
         self.judged_on = f"{len(held_out)} held-out parts" if held_out else "the parts that it trained on"
-        self.stages = ["faces"]
+        self.stages = ["pretext"] * bool(recipe.pretext_steps) + ["faces"]
 
     def stage(self, part: str) -> tuple[Task, Draw]:
         stage = self._recipe.faces
-        return FaceTask(self.model, self.model, part, stage), FaceBatches(self._examples, stage.batch).draw
+        first = math.ceil(self._recipe.pretext_steps * stage.steps)
+        if part == "faces":
+            task = FaceTask(self.model, self._suction, part, stage.lasting(stage.steps - first))
+            return task, FaceBatches(self._examples, stage.batch).draw
+        blank = np.zeros_like(self._unlabelled.good)
+        batches = FaceBatches(Examples(self._unlabelled.patchwork, blank, blank), stage.batch)
+        return ReliefTask(
+            self.model, nn.Sequential(self._suction.faces, self._relief), part, stage.lasting(first)
+        ), batches.draw
 
     def save(self, folder: Path) -> None:
-        self.model.save(folder)
+        self._suction.save(folder)
 
     def judge(self) -> dict[str, float]:
-        model, truth = self.model.cpu().eval(), self._judged.good
+        model, truth = self._suction.cpu().eval(), self._judged.good
         said = predict(model, self._judged.patchwork, torch.device("cpu")) > model.config.threshold
         wholes = {"precision": said, "recall": truth, "iou": said | truth}
         return {name: round(float((said & truth).sum() / max(whole.sum(), 1)), 3) for name, whole in wholes.items()}

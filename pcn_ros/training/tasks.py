@@ -74,6 +74,17 @@ class Task(LightningModule):
         self.latest = {"loss": sum(figures.values()), **figures}
 
 
+class NamingTask(Task):
+    """A class for each cloud of `batch.seen`, or a label for each point, against `batch.target`."""
+
+    smoothing = 0.0
+
+    def losses(self, batch: Any) -> dict[str, Tensor]:
+        logits = self.network(batch.seen).flatten(0, -2)
+        loss = nn.functional.cross_entropy(logits, batch.target.flatten(), label_smoothing=self.smoothing)
+        return {"cross_entropy": loss}
+
+
 class Job(Protocol):
     """All that differs between one kind of run and another."""
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from pcn_ros.nn import ENCODERS
+
 
 class Row(NamedTuple):
     recipe: str
@@ -37,5 +39,7 @@ TABLES = {
         repeated=True,
     ),
     "own": Table("Our own design", PCN, (Row("anchor_pcn"),), repeated=True),
+    "encoders": Table("PCN's decoder behind each encoder", PCN, tuple(map(Row, ENCODERS))),
+    "future": Table("Section 6.2", PCN, (Row("conv3d_pcn"), Row("capsule_end_to_end"))),
     "autoencoders": Table("Given the complete cloud", None, (Row("foldingnet"), Row("capsule_autoencoder"))),
 }

@@ -2,24 +2,12 @@
 
 from collections.abc import Iterator
 
-import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from pcn_ros.nn.blueprint import Blueprint
 from pcn_ros.nn.decoders.parts import Coarse, Fold
-from pcn_ros.nn.graph import gather, nearest
+from pcn_ros.nn.graph import interpolate
 from pcn_ros.nn.layers import SPREAD
-
-
-def interpolate(features: Tensor, known: Tensor, wanted: Tensor) -> Tensor:
-    """The features at `wanted` points, from those of the three nearest `known` ones, by inverse distance."""
-    with torch.no_grad():
-        graph = nearest(wanted, known, 3)
-        weights = functional.normalize(1 / ((gather(known, graph) - wanted[:, :, None]).norm(dim=3) + 1e-6), p=1, dim=2)
-    table, rows = features.flatten(0, 1).float(), graph.flatten(0, 1)
-    mixed = functional.embedding_bag(rows, table, mode="sum", per_sample_weights=weights.flatten(0, 1).float())
-    return mixed.unflatten(0, wanted.shape[:2])
 
 
 class Tiled(nn.Module):

@@ -1,4 +1,4 @@
-"""Encoders that look at each point's nearest neighbours."""
+"""Encoders that keep every point, and look at its nearest neighbours."""
 
 import math
 from itertools import pairwise
@@ -6,29 +6,27 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from pcn_ros.nn.blueprint import Blueprint
+from pcn_ros.nn.convolution import EdgeConv
 from pcn_ros.nn.encoder import turn
-from pcn_ros.nn.encoders.pointwise import Encoder
-from pcn_ros.nn.graph import EdgeConv, gather, nearest, neighbour_max
-from pcn_ros.nn.layers import SPREAD, mlp, point_max
+from pcn_ros.nn.encoders.base import GAIN, Encoder
+from pcn_ros.nn.graph import gather, nearest, neighbour_max
+from pcn_ros.nn.layers import mlp, point_max
 
 VIEW_DEGREES = (0, 1, 3)
 
 
 class DgcnnEncoder(Encoder):
-    """DGCNN: four EdgeConv blocks, each on the graph of the features that it is given."""
+    """Four EdgeConv blocks. The first one's graph is in space, and each later one's in the space of its features."""
 
-    def __init__(self, plan: Blueprint) -> None:
-        super().__init__()
-        self.code_width, self.neighbours = plan.code, plan.neighbours
-        widths = [plan.code // share for share in (16, 16, 8, 4)]
-        self.blocks = nn.ModuleList(EdgeConv(*pair) for pair in pairwise([3, *widths]))
-        self.mix, self.lift = mlp(sum(widths), plan.code // 2), nn.Linear(plan.code // 2, plan.code, bias=False)
+    def build(self, code: int, inputs: int) -> None:
+        widths, self.point_width = [code // share for share in (16, 16, 8, 4)], code // 2
+        self.blocks = nn.ModuleList(EdgeConv(*pair) for pair in pairwise([inputs, *widths]))
+        self.mix, self.lift = mlp(sum(widths), code // 2), nn.Linear(code // 2, code, bias=False)
 
-    def forward(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        features = [SPREAD * points]
+    def encode(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        features, space = [GAIN * points], points[..., :3]
         for block in self.blocks:
-            features.append(block(features[-1], nearest(features[-1], features[-1], self.neighbours)))
+            features.append(space := block(features[-1], nearest(space, space, self.config.neighbours)))
         mixed = self.mix(torch.cat(features[1:], 2))
         return point_max(self.lift(mixed)), mixed
 
@@ -36,32 +34,31 @@ class DgcnnEncoder(Encoder):
 class MultiviewEncoder(Encoder):
     """One DGCNN on three slightly turned copies of the cloud."""
 
-    def __init__(self, plan: Blueprint) -> None:
-        super().__init__()
-        self.code_width, self.dgcnn = len(VIEW_DEGREES) * plan.code, DgcnnEncoder(plan)
+    def build(self, code: int, inputs: int) -> None:
+        self.dgcnn = DgcnnEncoder(**self.config.model_dump())
+        self.code_width, self.point_width = len(VIEW_DEGREES) * code, self.dgcnn.point_width
 
-    def forward(self, points: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(self, points: Tensor) -> tuple[Tensor, Tensor]:
         # About y, which is up.
-        views = [turn(points.roll(1, 2), points.new_tensor(math.radians(angle))).roll(-1, 2) for angle in VIEW_DEGREES]
-        codes, features = zip(*map(self.dgcnn, views), strict=True)
+        z_x_y, angles = points[..., :3].roll(1, 2), points.new_tensor([math.radians(each) for each in VIEW_DEGREES])
+        views = [torch.cat([turn(z_x_y, angle).roll(-1, 2), points[..., 3:]], 2) for angle in angles]
+        codes, features = zip(*map(self.dgcnn.encode, views), strict=True)
         return torch.cat(codes, 1), features[0]
 
 
 class FoldingNetEncoder(Encoder):
     """Each point with its neighbours' covariance, then two layers that pool over the graph."""
 
-    def __init__(self, plan: Blueprint) -> None:
-        super().__init__()
-        self.code_width, self.neighbours = plan.code // 2, plan.neighbours
-        narrow = plan.code // 16
-        self.local, self.first = mlp(12, narrow, narrow, narrow), mlp(narrow, 2 * narrow)
-        self.second = nn.Linear(2 * narrow, plan.code, bias=False)
-        self.narrow = nn.Sequential(mlp(plan.code, self.code_width), nn.Linear(self.code_width, self.code_width))
+    def build(self, code: int, inputs: int) -> None:
+        narrow, self.code_width, self.point_width = code // 16, code // 2, code // 8
+        self.local, self.first = mlp(inputs + 9, narrow, narrow, narrow), mlp(narrow, self.point_width)
+        self.second = nn.Linear(self.point_width, code, bias=False)
+        self.narrow = nn.Sequential(mlp(code, self.code_width), nn.Linear(self.code_width, self.code_width))
 
-    def forward(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        points = SPREAD * points
-        graph = nearest(points, points, self.neighbours)
-        around = gather(points, graph)
+    def encode(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        points = GAIN * points
+        graph = nearest(points[..., :3], points[..., :3], self.config.neighbours)
+        around = gather(points[..., :3], graph)
         around = around - around.mean(2, keepdim=True)
         covariance = (around.mT @ around).flatten(2)
         local = neighbour_max(self.local(torch.cat([points, covariance], 2)), graph)

@@ -1,10 +1,13 @@
-"""Judge some models on one data set, of either kind."""
+"""Judge some models on one data set, of any kind."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from torch import nn
 
 from pcn_ros.errors import InputError, ModelError
 from pcn_ros.geometry import Array
@@ -15,10 +18,12 @@ from pcn_ros.io.shipped import RUN
 from pcn_ros.lidar.complete import Completer
 from pcn_ros.nn.boxed import SWAP_UP
 from pcn_ros.nn.device import choose_device
-from pcn_ros.nn.model import AlignedModel, load_either
+from pcn_ros.nn.folder import load_model
+from pcn_ros.nn.model import TASK, AlignedModel, build_either
 from pcn_ros.nn.network import Network
+from pcn_ros.nn.recognition import BUILDERS, RecognitionModel
 from pcn_ros.settings import EvaluationSettings
-from pcn_ros.training.evaluation import cars, shapes
+from pcn_ros.training.evaluation import cars, recognition, shapes
 from pcn_ros.training.evaluation.report import ALL, Report, mean_scores
 
 # It hears how many of a model's scans or shapes are done, and how many there are.
@@ -27,13 +32,23 @@ SHEET_CATEGORIES, SHEET_CARS = 64, 8
 UNTOUCHED = "no completion"
 
 
-def evaluate(models: list[str], data: Path, settings: EvaluationSettings, advance: Advance) -> Report:
-    device, networks = choose_device(settings.device), {}
-    for name in models:
-        model = load_either(name)
-        networks[name] = model.shape.to(device) if isinstance(model, AlignedModel) else None
+def evaluate(
+    models: list[str],
+    data: Path,
+    settings: EvaluationSettings,
+    advance: Advance,
+    report: Callable[[str], None] = warnings.warn,
+) -> Report:
+    device = choose_device(settings.device)
+    builders: dict[str, Callable[[dict[str, Any]], nn.Module]] = {TASK: build_either, **BUILDERS}
+    loaded = {name: load_model(name, builders).to(device) for name in models}
     if not data.exists():
         raise InputError(f"{data}: no such file or folder")
+    if len({getattr(model, "task", TASK) for model in loaded.values()}) > 1:
+        raise ModelError("these models are for different tasks: evaluate them apart")
+    if naming := {name: model for name, model in loaded.items() if isinstance(model, RecognitionModel)}:
+        return recognition.on_specimens(naming, data, report)
+    networks = {name: model.shape if isinstance(model, AlignedModel) else None for name, model in loaded.items()}
     if holds_pairs(data):
         return _on_shapes(networks, data, settings, advance)
     if data.suffix.lower() == ".npz" or any(data.rglob(LABELS)) or any(data.rglob("*.bin")):
@@ -75,7 +90,9 @@ def _on_shapes(
 def _on_cars(networks: dict[str, Network | None], data: Path, settings: EvaluationSettings, advance: Advance) -> Report:
     found, references = read_cars(data), None
     if settings.cars:
-        known = [shape for shape in read_split(Path(settings.cars).expanduser(), "train") if shape.category == "car"]
+        known = [
+            shape for shape in read_split(Path(settings.cars).expanduser(), "train") if shape.category.lower() == "car"
+        ]
         if not known:
             raise InputError(f"{settings.cars}: it has no category `car` to match")
         references = cars.read_references(known)

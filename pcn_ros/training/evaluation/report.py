@@ -32,7 +32,9 @@ class Report:
 
     def as_tables(self) -> str:
         """One table for each measure, by category. Where there are no categories, one table holds them all."""
-        groups = list(next(iter(self.scores.values())))
+        groups = sorted(
+            {group for each in self.scores.values() for group in each}, key=lambda name: (name == ALL, name)
+        )
         found = [name for name in self.measures if any(name in each[ALL] for each in self.scores.values())]
         if groups == [ALL]:
             rows = [[model, *(each[ALL].get(name) for name in found)] for model, each in self.scores.items()]
@@ -40,7 +42,9 @@ class Report:
             return "\n\n".join([self.subject, markdown_table(["model", *found], rows), notes])
         parts = [self.subject]
         for name in found:
-            rows = [[model, *(each[group].get(name) for group in groups)] for model, each in self.scores.items()]
+            rows = [
+                [model, *(each.get(group, {}).get(name) for group in groups)] for model, each in self.scores.items()
+            ]
             parts += [f"{self.measures[name]}:", markdown_table(["model", *groups], rows)]
         return "\n\n".join(parts)
 
@@ -49,8 +53,8 @@ class Report:
             scratch.mkdir()
             (scratch / "report.json").write_text(self.as_json() + "\n", "utf-8")
             (scratch / "tables.md").write_text(self.as_tables() + "\n", "utf-8")
-            rows = [(name, list(clouds.values())) for name, clouds in self.pictures.items()]
-            draw_sheet(list(next(iter(self.pictures.values()))), rows).save(scratch / "sheet.png")
+            if rows := [(name, list(clouds.values())) for name, clouds in self.pictures.items()]:
+                draw_sheet(list(next(iter(self.pictures.values()))), rows).save(scratch / "sheet.png")
 
 
 def mean_scores(scores: list[dict[str, float]]) -> dict[str, float]:

@@ -1,0 +1,3 @@
+# Alone: completion with this encoder. After another recipe: its task with it, as in `pcn_ros train modelnet40 voxel_cnn`.
+network:
+  encoder: voxel_cnn
