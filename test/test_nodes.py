@@ -57,6 +57,12 @@ def test_a_drive_goes_through_all_three_nodes(robot, kitti):
     assert any(each.text.startswith("car") for each in drawn)
 
 
+def test_a_thesis_model_serves_in_the_node_by_its_name(robot):
+    robot.start("completion", "model:=ms_pcn", "points:=4096")
+    heard, publisher = robot.hear("completed"), robot.talk("clusters")
+    assert generated(robot.ask(publisher, car_message(1), heard)) == 4096
+
+
 @pytest.mark.parametrize(
     ("name", "source", "sink"), [("completion", "clusters", "completed"), ("segmentation", SCANS, "clusters")]
 )

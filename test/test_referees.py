@@ -3,6 +3,9 @@
 import importlib
 
 import pytest
+from shape_support import ROAD_MODELS
+
+from pcn_ros import Completer
 
 
 @pytest.fixture
@@ -20,6 +23,16 @@ def test_vehicles(referee, completer):
     assert table["30+"][1] >= 0.78
     assert table["30+"][2] <= 15
     assert table["10-29"][1] >= 0.55
+
+
+@pytest.mark.parametrize("model", ROAD_MODELS)
+def test_each_road_model_beats_the_grown_l_shape(referee, model):
+    completion = referee("completion")
+    cases = completion.load(completion.DEFAULT)
+    done = Completer(model).complete([case[1] for case in cases])
+    _, iou, unseen = completion.score(cases, [(each.points, each.box[6]) for each in done])["30+"]
+    assert iou > 0.675
+    assert unseen <= 15
 
 
 @pytest.mark.parametrize("label", ["Pedestrian", "Cyclist"])

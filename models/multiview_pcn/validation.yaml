@@ -1,0 +1,1 @@
+chamfer_mean_unsquared_m: 0.0789
