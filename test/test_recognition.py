@@ -174,6 +174,14 @@ def test_five_folds_test_each_shape_once_and_keep_its_scans_together(pairs):
     assert all(not names & {each.name for each in fold.taught} for names, fold in zip(tested, folds, strict=True))
 
 
+def test_streets_give_clusters_to_classify(tmp_path):
+    assert run_cli("data", "--streets", 2, "-o", tmp_path / "streets").returncode == 0
+    taught, tested, names = read_specimens(tmp_path / "streets", recipe_for("classification"), print)
+    assert {"car", "declined"} <= set(names)
+    assert min(len(taught), len(tested)) > 50
+    assert all(np.linalg.norm(each.points, axis=1).max() == pytest.approx(1) for each in taught)
+
+
 def test_a_folder_that_does_not_fit_the_task_is_refused(pairs, tmp_path):
     for task, data, cause in (
         ("labelling", pairs, "no labelled"),

@@ -31,7 +31,7 @@ class PartFile(NamedTuple):
 def find_part_files(root: Path) -> list[PartFile]:
     names, tested = {}, None
     if (root / CATEGORIES).exists():
-        with reading(root / CATEGORIES, "list of categories"):
+        with reading(root / CATEGORIES, "list of categories, each a name and then a folder"):
             lines = (line.rsplit(maxsplit=1) for line in (root / CATEGORIES).read_text("utf-8-sig").splitlines())
             names = {folder: name.strip() for name, folder in filter(None, lines)}
     if (root / TEST_LIST).exists():

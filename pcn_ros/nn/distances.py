@@ -14,6 +14,8 @@ from pcn_ros.nn.sampling import take
 
 # A tree pays for itself from this many queries.
 TREE_QUERIES = 1024
+# It is asked only this far, in radii of the smaller cloud.
+REACH = 2
 
 
 class Gaps(NamedTuple):
@@ -59,13 +61,20 @@ def nearest_indices(points: Tensor, others: Tensor) -> Tensor:
 
 def _search_tree(points: Array, others: Array) -> Tensor:
     """A tree is slow for a query about as far from many points as from the nearest, so far queries go without."""
-    tree = cKDTree(others, leafsize=24, balanced_tree=False, compact_nodes=False)
-    reach = 0.2 * np.median(np.abs(others[:: len(others) // 64 + 1]).max(axis=1))
-    found = torch.from_numpy(tree.query(points, distance_upper_bound=reach, workers=torch.get_num_threads())[1])
+    found = torch.full((len(points),), len(others))
+    if reach := REACH * min(_radius(points), _radius(others)):
+        tree = cKDTree(others, leafsize=64, balanced_tree=False, compact_nodes=False)
+        found = torch.from_numpy(tree.query(points, distance_upper_bound=reach, workers=torch.get_num_threads())[1])
     far = found == len(others)
     if far.any():
         found[far] = _compare_all(torch.from_numpy(points)[None, far], torch.from_numpy(others)[None], CPU_PAIRS)[0]
     return found
+
+
+def _radius(points: Array) -> float:
+    """Roughly, and 0 where most points are one."""
+    sample = points[:: len(points) // 64 + 1]
+    return float(np.median(np.abs(sample - np.median(sample, axis=0)).max(axis=1)))
 
 
 def _compare_all(points: Tensor, others: Tensor, pairs: int) -> Tensor:

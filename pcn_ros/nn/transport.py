@@ -8,8 +8,8 @@ from pcn_ros.errors import InputError
 
 # On a CPU, the exact assignment is the faster up to this size.
 EXACT_POINTS = 256
-# Sinkhorn's blur halves this many times, from the mean distance down.
-HALVINGS, SWEEPS, OVERSHOOT = 8, 24, 1.8
+# How often Sinkhorn's blur halves from the mean distance, its sweeps at each blur, and their overshoot.
+SCHEDULE, DENSE_SCHEDULE, DENSE_POINTS = (8, 24, 1.8), (9, 48, 1.9), 1024
 PAIRS = 2**24
 
 
@@ -51,13 +51,14 @@ def _transported(points: Tensor, others: Tensor) -> Tensor:
 def _sinkhorn(costs: Tensor) -> Tensor:
     """A plan whose rows and columns sum to 1. Squaring a balanced plan halves its blur and keeps its prices."""
     plan = (costs / -costs.mean((1, 2), keepdim=True).clamp(min=1e-12)).clamp_(min=-20).exp_()
-    for halving in range(HALVINGS + 1):
+    halvings, sweeps, overshoot = DENSE_SCHEDULE if costs.shape[1] > DENSE_POINTS else SCHEDULE
+    for halving in range(halvings + 1):
         if halving:
             # The floor keeps clear of denormal numbers, which are slow.
             plan.clamp_(min=1e-15).square_()
         rows = columns = torch.ones_like(plan[:, :1])
         # Overshooting converges several times faster, and a broad blur needs none.
-        for power in [1] + [OVERSHOOT] * (SWEEPS if halving > 2 else 0) + [1] * 3:
+        for power in [1] + [overshoot] * (sweeps if halving > 2 else 0) + [1] * 3:
             columns = columns / (columns * (rows @ plan)) ** power
             rows = rows / (rows * (columns @ plan.mT)) ** power
         plan.mul_(rows.mT).mul_(columns)

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from pcn_ros.nn.dense_grid import DenseGrid, Grid
+from pcn_ros.nn.encoder import pool
 from pcn_ros.nn.encoders.base import GAIN, Encoder
-from pcn_ros.nn.layers import mlp, point_max
+from pcn_ros.nn.layers import mlp
 from pcn_ros.nn.octree import OctreeGrid
 
 
@@ -30,24 +31,32 @@ class VoxelCnn(Encoder):
         for weight in (value for value in self.layers.parameters() if value.ndim > 1):
             nn.init.kaiming_uniform_(weight, nonlinearity="relu")
         self.lift = nn.Sequential(mlp(widths[-1], code // 2), nn.Linear(code // 2, code, bias=False))
-        self.merge = mlp(inputs + 4 + sum(widths), code // 4, code // 4) if self.per_point else None
+        # One layer on a point and its voxel at every level, in parts.
         self.point_width = code // 4
+        parts = [nn.Linear(width, code // 4, bias=not level) for level, width in enumerate([inputs + 4, *widths])]
+        self.from_level = nn.ModuleList(parts * self.per_point)
+        self.merge = mlp(code // 4, code // 4) if self.per_point else None
 
     def encode(self, points: Tensor) -> tuple[Tensor, Tensor]:
         voxels, within = voxelise(points[..., :3], self.config.resolution)
         own = torch.cat([torch.ones_like(within[..., :1]), within.clamp(-1, 1), GAIN * points], 2).flatten(0, 1)
-        grid, at_points = self.grid(voxels, self.config.resolution), [own]
+        grid = self.grid(voxels, self.config.resolution)
+        mixed = self.from_level[0](own) if self.per_point else own
         sums = own.new_zeros(grid.cells, own.shape[1]).index_add_(0, grid.of_points, own)
         features = sums / sums[:, :1].detach().clamp(min=1)
         for level, layer in enumerate(self.layers):
             if level:
                 grid, features = grid.pool(features)
             features = grid.convolve(features, layer).relu()  # type: ignore[arg-type]
-            at_points.append(features.index_select(0, grid.of_points))
+            held, of_points = grid.of_points.unique(return_inverse=True)
+            if self.per_point:
+                mixed += self.from_level[level + 1](features.index_select(0, held)).index_select(0, of_points)
         # The code is pooled over the coarsest voxels that hold points.
-        code = point_max(self.lift(at_points[-1]).unflatten(0, points.shape[:2]))
-        features = at_points[-1] if self.merge is None else self.merge(torch.cat(at_points, 1))
-        return code, features.unflatten(0, points.shape[:2])
+        cloud = torch.arange(len(points), device=points.device).repeat_interleave(points.shape[1])
+        owners, coarsest = torch.empty_like(held).scatter_(0, of_points, cloud), features.index_select(0, held)
+        code = pool(self.lift(coarsest)[:, None], owners, len(points))
+        at_points = coarsest.index_select(0, of_points) if self.merge is None else self.merge(mixed.relu_())
+        return code, at_points.unflatten(0, points.shape[:2])
 
 
 class OctNet(VoxelCnn):

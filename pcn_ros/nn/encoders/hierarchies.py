@@ -14,7 +14,7 @@ from pcn_ros.nn.sampling import farthest_points
 SHARES = (1, 4, 16)
 
 
-def lattice(*steps: float) -> Tensor:
+def _cube_of(*steps: float) -> Tensor:
     return torch.cartesian_prod(*[torch.tensor(steps)] * 3)
 
 
@@ -71,11 +71,11 @@ class MoNet(Hierarchy):
     aggregation = "sum"
 
     def edge(self, inputs: int, outputs: int) -> Edge:
-        return GaussianEdge(inputs, outputs, lattice(-0.4, 0.4), width=0.4, learnt=True)
+        return GaussianEdge(inputs, outputs, _cube_of(-0.4, 0.4), width=0.4, learnt=True)
 
 
 class Pcnn(Hierarchy):
     aggregation = "sum"
 
     def edge(self, inputs: int, outputs: int) -> Edge:
-        return GaussianEdge(inputs, outputs, lattice(-0.6, 0, 0.6), width=0.35, learnt=False)
+        return GaussianEdge(inputs, outputs, _cube_of(-0.6, 0, 0.6), width=0.35, learnt=False)
