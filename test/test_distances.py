@@ -4,7 +4,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
@@ -91,6 +91,16 @@ def test_sinkhorn_agrees_with_the_exact_assignment(device, kind):
     exact = earth_movers(points, others, exact=True)
     mine, theirs = (torch.autograd.grad(each.sum(), others)[0].flatten() for each in (ours, exact))
     assert mine @ theirs / (theirs @ theirs) == pytest.approx(0.9, abs=0.15)
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 1000), st.floats(0.01, 0.3))
+def test_sinkhorn_holds_for_a_blob_with_an_outlier_against_a_flat_shape(seed, spread):
+    torch.manual_seed(seed)
+    points, others = spread * torch.randn(1, 1100, 3), (torch.rand(1, 1100, 3) - 0.5) * torch.tensor([1, 0.3, 0.02])
+    points[0, 0] = 5
+    exact = earth_movers(points, others, exact=True).item()
+    assert earth_movers(points, others).item() == pytest.approx(exact, rel=0.05)
 
 
 def test_emd_refuses_clouds_of_two_sizes():

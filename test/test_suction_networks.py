@@ -17,7 +17,7 @@ from pcn_ros.suction.annotation import Annotation, starting_labels
 from pcn_ros.suction.lattice import lattice
 from pcn_ros.suction.patches import Patchwork
 from pcn_ros.suction.surface import Surface
-from pcn_ros.training.recipe import SuctionRecipe, load_recipe
+from pcn_ros.training.recipe import SuctionRecipe, is_same_recipe, load_recipe
 from pcn_ros.training.run import train
 
 UP = np.array([0, 0, 1])
@@ -74,7 +74,7 @@ def test_each_shipped_network_finds_a_plate_s_good_area_at_any_cup_size(name, cu
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_a_shipped_model_is_what_its_recipe_gives(name):
     recipe = load_recipe(name)
-    assert yaml.safe_load((ROOT / "models" / name / "run.yaml").read_text())["recipe"] == recipe.model_dump()
+    assert is_same_recipe(yaml.safe_load((ROOT / "models" / name / "run.yaml").read_text())["recipe"], recipe)
     assert SuctionModel.load(name).config == SuctionConfig(**recipe.model)
 
 

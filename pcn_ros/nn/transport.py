@@ -14,7 +14,7 @@ PAIRS = 2**24
 
 
 def earth_movers(points: Tensor, others: Tensor, exact: bool | None = None) -> Tensor:
-    """(B,) for two (B, N, 3) clouds. By default it is exact for small clouds on a CPU, and else within about 2%."""
+    """(B,) for two (B, N, 3) clouds. By default exact for small clouds on a CPU, and else within a few percent."""
     if points.shape != others.shape:
         raise InputError(f"EMD needs clouds of one size, not {tuple(points.shape)} and {tuple(others.shape)}")
     if exact is None:
@@ -59,7 +59,12 @@ def _sinkhorn(costs: Tensor) -> Tensor:
         rows = columns = torch.ones_like(plan[:, :1])
         # Overshooting converges several times faster, and a broad blur needs none.
         for power in [1] + [overshoot] * (sweeps if halving > 2 else 0) + [1] * 3:
-            columns = columns / (columns * (rows @ plan)) ** power
-            rows = rows / (rows * (columns @ plan.mT)) ** power
+            columns = _balanced(columns, rows @ plan, power)
+            rows = _balanced(rows, columns @ plan.mT, power)
         plan.mul_(rows.mT).mul_(columns)
     return plan
+
+
+def _balanced(scales: Tensor, sums: Tensor, power: float) -> Tensor:
+    """Overshooting a large correction diverges, so only so much of one is overshot."""
+    return (scales * sums).clamp(0.8, 1.25) ** (1 - power) / sums
