@@ -38,6 +38,12 @@ def test_full_size_recipes_give_the_thesis_s_point_counts(name, counts):
     assert [each.shape[1] for each in outputs] == counts
 
 
+def test_many_objects_go_through_a_road_model_in_parts_and_keep_their_order():
+    clusters = [seen_object(label)[0] for label in ("car", "pedestrian", "van")] * 3
+    completer = Completer("pcn", "cpu", points=16384)
+    assert np.allclose(completer.complete(clusters)[7].points, completer.complete(clusters[1:2])[0].points, atol=1e-3)
+
+
 def test_routing_follows_the_published_procedure():
     votes = np.random.default_rng(0).normal(size=(4, 7, 5))
     logits = np.zeros((4, 7))

@@ -13,6 +13,8 @@ from pcn_ros.nn.view import BLOCK, Views
 SIDE = 0.8
 # Between z up and y up, either way.
 SWAP_UP = [0, 2, 1]
+# Folding holds features for every point that it makes, so this bounds memory.
+POINTS_AT_ONCE = 2**16
 
 
 class BoxedNetwork(nn.Module):
@@ -22,7 +24,9 @@ class BoxedNetwork(nn.Module):
 
     def forward(self, views: Views, class_ids: Tensor, boxes: Tensor, count: int) -> Tensor:
         """(B, 3, count) points in each box's own frame. They reach every face of the box and pass none."""
-        *_, points = self.network.outputs(*self.inputs(views, class_ids, boxes), count)
+        objects = max(POINTS_AT_ONCE // max(count, self.network.plan.points), 1)
+        parts = zip(*(each.split(objects) for each in self.inputs(views, class_ids, boxes)), strict=True)
+        points = torch.cat([self.network(seen, context, count)[-1] for seen, context in parts])
         return fill_box(points[..., SWAP_UP].mT, boxes[:, 3:6])
 
     def inputs(self, views: Views, class_ids: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
