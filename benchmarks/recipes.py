@@ -39,7 +39,7 @@ def try_recipe(recipe, data, device):
 
 
 def main():
-    names = dict.fromkeys(row.recipe for table in TABLES.values() for row in (table.baseline, *table.rows) if row)
+    names = dict.fromkeys(row.recipe for table in TABLES.values() for row in table.with_baseline)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("recipes", nargs="*", default=list(names))

@@ -10,7 +10,7 @@ from pcn_ros.training.recipe import load_recipe
 from pcn_ros.training.thesis import TABLES
 
 ROAD_MODELS = ["pcn", "ms_pcn", "edgeconv_pcn", "capsule_pcn", "multiview_pcn"]
-NETWORKS = sorted({row.recipe for table in TABLES.values() for row in (table.baseline, *table.rows) if row})
+NETWORKS = sorted({row.recipe for table in TABLES.values() for row in table.with_baseline})
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
 TINY = {
     "network": {

@@ -37,6 +37,14 @@ def read_mapping(path: Path, error_type: type[PcnError] = InputError) -> dict[st
         return {str(key): value for key, value in content.items()}
 
 
+def read_data_index(path: Path, version: int) -> dict[str, Any]:
+    """A data set's index, which must be of this format. A data set from elsewhere has none."""
+    index = read_mapping(path) if path.is_file() else {"format": version}
+    if (found := index.get("format")) != version:
+        raise InputError(f"{path.parent}: data set format {found}, but this pcn_ros reads format {version}")
+    return index
+
+
 def write_mapping(path: Path, content: dict[str, Any]) -> None:
     with writing(path, overwrite=True) as scratch:
         scratch.write_bytes(yaml.safe_dump(content, sort_keys=False, allow_unicode=True, encoding="utf-8"))

@@ -15,7 +15,7 @@ import numpy as np
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
 from pcn_ros.io.clouds import read_cloud, write_cloud
-from pcn_ros.io.files import read_mapping, write_mapping
+from pcn_ros.io.files import read_data_index, write_mapping
 from pcn_ros.rows import XYZ, from_columns, points_of
 
 FORMAT = 1
@@ -49,8 +49,7 @@ def holds_pairs(root: Path) -> bool:
 
 def read_split(root: Path, split: str, optional: bool = False) -> list[ScannedShape]:
     """`root` holds the splits, or is the folder of one. That one then serves for any split that is not optional."""
-    if (root / INDEX).is_file() and (version := read_mapping(root / INDEX).get("format")) != FORMAT:
-        raise InputError(f"{root}: data set format {version}, but this pcn_ros reads format {FORMAT}")
+    read_data_index(root / INDEX, FORMAT)
     folder = _split_folder(root, split)
     if optional and folder in (None, root):
         return []

@@ -6,13 +6,13 @@ beside `<category>/points_label/<id>.seg`. `train_test_split/` may list the shap
 
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
-from pcn_ros.io.files import read_mapping, reading, write_mapping
+from pcn_ros.io.files import read_data_index, reading, write_mapping
 
 FORMAT = 1
 CATEGORIES, INDEX, TEST_LIST = (
@@ -49,10 +49,7 @@ def find_part_files(root: Path) -> list[PartFile]:
 
 def read_label_names(root: Path) -> list[str]:
     """Those that our own generator wrote, or none."""
-    index: dict[str, Any] = read_mapping(root / INDEX) if (root / INDEX).exists() else {"format": FORMAT}
-    if index.get("format") != FORMAT:
-        raise InputError(f"{root}: data set format {index.get('format')}, but this pcn_ros reads format {FORMAT}")
-    return list(map(str, index.get("names", [])))
+    return list(map(str, read_data_index(root / INDEX, FORMAT).get("names", [])))
 
 
 def read_part_file(path: Path) -> tuple[Array, Array]:

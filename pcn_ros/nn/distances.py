@@ -52,10 +52,8 @@ def nearest_indices(points: Tensor, others: Tensor) -> Tensor:
     # Products of coordinates lose precision far from the origin. A NaN shows later, in its distance.
     centre = others.float().mean(1, keepdim=True)
     points, others = ((each - centre).nan_to_num(0, 0, 0) for each in (points, others))
-    if not points.is_cpu:
-        return _compare_all(points, others, GPU_PAIRS)
-    if points.shape[1] < TREE_QUERIES:
-        return _compare_all(points, others, CPU_PAIRS)
+    if not points.is_cpu or points.shape[1] < TREE_QUERIES:
+        return _compare_all(points, others)
     return torch.stack([_search_tree(*pair) for pair in zip(points.numpy(), others.numpy(), strict=True)])
 
 
@@ -67,7 +65,7 @@ def _search_tree(points: Array, others: Array) -> Tensor:
         found = torch.from_numpy(tree.query(points, distance_upper_bound=reach, workers=torch.get_num_threads())[1])
     far = found == len(others)
     if far.any():
-        found[far] = _compare_all(torch.from_numpy(points)[None, far], torch.from_numpy(others)[None], CPU_PAIRS)[0]
+        found[far] = _compare_all(torch.from_numpy(points)[None, far], torch.from_numpy(others)[None])[0]
     return found
 
 
@@ -77,15 +75,15 @@ def _radius(points: Array) -> float:
     return float(np.median(np.abs(sample - np.median(sample, axis=0)).max(axis=1)))
 
 
-def _compare_all(points: Tensor, others: Tensor, pairs: int) -> Tensor:
+def _compare_all(points: Tensor, others: Tensor) -> Tensor:
     """|q - p|^2, less what is the same for every p, as one product. NumPy's argmin is vectorised; torch's is not."""
     queries = functional.pad(-2 * points, (0, 1), value=1)
     keys = torch.cat([others, others.square().sum(2, keepdim=True)], 2).mT.contiguous()
-    rows = max(pairs // others.shape[1], 1)
+    rows = max((CPU_PAIRS if points.is_cpu else GPU_PAIRS) // others.shape[1], 1)
     if points.is_cpu:
         starts, clouds = range(0, points.shape[1], rows), zip(queries.numpy(), keys.numpy(), strict=True)
         found = [(query[start : start + rows] @ key).argmin(1) for query, key in clouds for start in starts]
         return torch.from_numpy(np.concatenate(found)).view(points.shape[:2])
     # A fast product (TF32 or autocast) is too coarse to tell neighbours apart.
-    parts = queries.double().split(max(rows // len(points), 1), 1)
-    return torch.cat([(part @ keys.double()).argmin(2) for part in parts], 1)
+    parts, keys = queries.double().split(max(rows // len(points), 1), 1), keys.double()
+    return torch.cat([(part @ keys).argmin(2) for part in parts], 1)

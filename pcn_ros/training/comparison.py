@@ -39,7 +39,7 @@ def compare(settings: ComparisonSettings, data: Path, folder: Path, advance: Cal
         raise InputError(f"{data}: it needs the folders train and test")
     runs: dict[Path, AnyRecipe] = {}
     for table in tables.values():
-        for row in filter(None, (table.baseline, *table.rows)):
+        for row in table.with_baseline:
             recipe = load_recipe(row.recipe, *([] if settings.size == "full" else [settings.size]))
             for seed, run in enumerate(_folders(folder, table, row, settings.seeds)):
                 runs[run] = recipe.model_copy(update={"seed": seed})
@@ -58,8 +58,7 @@ def compare(settings: ComparisonSettings, data: Path, folder: Path, advance: Cal
     lines: list[list[object]] = []
     for name, table in tables.items():
         found = {
-            row: [scores[run] for run in _folders(folder, table, row, settings.seeds)]
-            for row in filter(None, (table.baseline, *table.rows))
+            row: [scores[run] for run in _folders(folder, table, row, settings.seeds)] for row in table.with_baseline
         }
         baseline = found[table.baseline] if table.baseline else []
         if table.baseline and not any(line[1] == table.baseline.recipe for line in lines):

@@ -10,7 +10,7 @@ import numpy as np
 from pcn_ros.classes import CLASSES
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, ranks
-from pcn_ros.io.files import read_mapping, reading, write_mapping
+from pcn_ros.io.files import read_data_index, reading, write_mapping
 
 FORMAT = 1
 INDEX = "dataset.yaml"
@@ -70,9 +70,7 @@ def load_split(folder: Path) -> tuple[Examples, Examples]:
     """The examples to train on, and those held out. The two share no street and no procedural shape."""
     if not (folder / INDEX).is_file():
         raise InputError(f"{folder}: not a data set (it has no {INDEX}); make one with `pcn_ros data -o FOLDER`")
-    index = read_mapping(folder / INDEX)
-    if index.get("format") != FORMAT:
-        raise InputError(f"{folder}: data set format {index.get('format')}, but this pcn_ros reads format {FORMAT}")
+    index = read_data_index(folder / INDEX, FORMAT)
     with reading(folder / INDEX, "data set index"):
         shards = range(index["shards"])
     held_out = max(len(shards) // SHARDS_PER_HELD_OUT, 1)

@@ -89,6 +89,7 @@ def _open_run(folder: Path, recipe: AnyRecipe, rest: dict[str, Any]) -> None:
         with writing(folder) as scratch:
             scratch.mkdir()
             write_mapping(scratch / RUN, {"recipe": recipe.model_dump(), **rest})
+        return
     began = read_mapping(folder / RUN)
     if not is_same_recipe(began.pop("recipe", None), recipe) or began != rest:
         raise OutputError(f"{folder} was started with another recipe, data set or number of processes: see its {RUN}")

@@ -17,6 +17,10 @@ class Table(NamedTuple):
     rows: tuple[Row, ...]
     repeated: bool = False  # every row gets the baseline's seeds
 
+    @property
+    def with_baseline(self) -> tuple[Row, ...]:
+        return (self.baseline, *self.rows) if self.baseline else self.rows
+
 
 PCN = Row("pcn", 0.00986, 0.05631)
 # The thesis numbers two tables 10.

@@ -44,6 +44,6 @@ def score_shape(network: Network, shape: ScannedShape, views: int | None = None)
         scores = {"chamfer": gaps.chamfer(), "f_score": gaps.f_score(F_RADIUS)}
         if even is not None:
             scores["coarse_emd"] = earth_movers(outputs[0], even, exact=True)
-            scores["coarse_chamfer"] = chamfer(outputs[0], truth)
+            scores["coarse_chamfer"] = chamfer(outputs[0], truth) if len(outputs) > 1 else scores["chamfer"]
         figures = {name: value.item() for name, value in scores.items()}
         yield Scored(figures, seen, outputs[-1][0].numpy(), whole)
