@@ -15,6 +15,12 @@ def yaw_matrix(yaw: float) -> Array:
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
 
 
+def rotation_matrix(roll: float, pitch: float, yaw: float) -> Array:
+    """About the fixed x, y and z axes in that order, as in URDF."""
+    about_x, about_y = np.roll(yaw_matrix(roll), 1, (0, 1)), np.roll(yaw_matrix(pitch), 2, (0, 1))
+    return np.asarray(yaw_matrix(yaw) @ about_y @ about_x)
+
+
 def turn(points: Array, yaw: Array | float) -> Array:
     """Turn (..., 3) points about z, each by its own yaw."""
     cos, sin = np.cos(yaw), np.sin(yaw)
@@ -81,7 +87,7 @@ class Clusters:
         return np.repeat(values, self.counts, axis=-1)
 
     def turned(self, yaw: Array) -> "Clusters":
-        cos, sin = self.per_point(np.cos(yaw)), self.per_point(np.sin(yaw))
+        cos, sin = (self.per_point(trig(yaw).astype(self.xyz.dtype)) for trig in (np.cos, np.sin))
         x, y, z = self.xyz
         return Clusters(np.stack([cos * x - sin * y, sin * x + cos * y, z]), self.counts)
 
@@ -108,7 +114,9 @@ class Clusters:
 
 def group_by(ids: Array) -> tuple[Array, Array, Array]:
     """Return the distinct IDs, the stable order that brings equal ones together, and their counts."""
-    order = np.argsort(ids, kind="stable")
+    # NumPy sorts 16-bit integers by radix, several times faster.
+    small = ids.dtype.kind in "iu" and len(ids) and -(2**15) <= ids.min() and ids.max() < 2**15
+    order = np.argsort(ids.astype(np.int16) if small else ids, kind="stable")
     ordered = ids[order]
     starts = np.flatnonzero(np.concatenate([[len(ids) > 0], ordered[1:] != ordered[:-1]]))
     return ordered[starts], order, np.diff(np.append(starts, len(ids)))

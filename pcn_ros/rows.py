@@ -40,6 +40,18 @@ def from_columns(table: Array, columns: tuple[str, ...]) -> Array:
     return np.ascontiguousarray(table).view(layout).reshape(-1)
 
 
+def as_rows(cloud: Array) -> Array:
+    """A structured array as it is; a table with x y z first, with its columns named."""
+    cloud = np.asarray(cloud)
+    if cloud.dtype.names and all(cloud.dtype[name].kind in "fiub" for name in cloud.dtype.names):
+        return cloud.reshape(-1)
+    if cloud.shape == (0,) and not cloud.dtype.names:
+        cloud = cloud.reshape(0, 3)
+    if cloud.ndim != 2 or not 3 <= cloud.shape[1] <= 64 or cloud.dtype.kind not in "fiu":
+        raise InputError(f"expected one row of numbers for each point, x y z first, not {cloud.dtype} {cloud.shape}")
+    return from_columns(cloud, (*XYZ, "intensity", *(f"column_{i}" for i in range(4, 64)))[: cloud.shape[1]])
+
+
 def pick(rows: Array, indices: Array) -> Array:
     """`rows[indices]`, moved as whole records: NumPy would go field by field."""
     return np.ascontiguousarray(rows).view(f"V{rows.itemsize}").take(indices).view(rows.dtype)

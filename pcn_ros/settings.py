@@ -59,6 +59,7 @@ def _listed(value: Any) -> Any:
 
 
 Vector = Annotated[list[float], Field(min_length=3, max_length=3)]
+Six = Annotated[list[float], Field(min_length=6, max_length=6)]
 
 
 class DeviceSettings(Settings):
@@ -74,6 +75,21 @@ class SensorSettings(Settings):
     sensor_origin: Vector = Field(
         default=[0.0, 0.0, 0.0], description="Where the sensor is in the cloud's frame: x y z in metres."
     )
+    sensor_pose: Six = Field(
+        default=[0.0] * 6, description="How the cloud's frame sits on the robot: x y z in metres, roll pitch yaw in rad."
+    )
+    min_range: float = Field(default=0.0, ge=0, le=50, description="Points nearer the sensor are no object (m).")
+    ego_box: Six = Field(
+        default=[0.0] * 6, description="The robot's body, in its own frame: lowest x y z, then highest x y z (m)."
+    )
+
+    @model_validator(mode="after")
+    def _possible(self) -> "SensorSettings":
+        if max(map(abs, self.sensor_pose[3:])) > 6.3:
+            raise ValueError("sensor_pose ends with roll, pitch and yaw in radians: 15 degrees is 0.262")
+        if any(self.ego_box) and any(low >= high for low, high in zip(self.ego_box, self.ego_box[3:], strict=False)):
+            raise ValueError("ego_box is the lowest x y z and then the highest, such as -0.5 -0.3 0 0.5 0.3 1")
+        return self
 
 
 class PipelineSettings(CompleterSettings, SensorSettings):
@@ -81,6 +97,7 @@ class PipelineSettings(CompleterSettings, SensorSettings):
     ignore_ids: Annotated[list[int], BeforeValidator(_listed)] = Field(
         default=[], description="IDs that mark ground or noise; their points are passed on as they are."
     )
+    track: bool = Field(default=True, description="Follow objects from scan to scan, and fuse what is seen of each.")
 
 
 class SegmenterSettings(SensorSettings):

@@ -8,7 +8,7 @@ from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
 from pcn_ros.io.files import reading
 from pcn_ros.io.pcd import read_pcd, write_pcd
-from pcn_ros.rows import XYZ, as_table, from_columns, names, packed, require_xyz
+from pcn_ros.rows import XYZ, as_rows, as_table, from_columns, names, packed, require_xyz
 
 KITTI_COLUMNS = (*XYZ, "intensity")
 NUSCENES_COLUMNS = (*KITTI_COLUMNS, "ring")
@@ -65,14 +65,7 @@ def _write_bin(path: Path, rows: Array) -> None:
 
 def _read_npy(path: Path) -> Array:
     with path.open("rb") as file:
-        table = np.lib.format.read_array(file)
-    if table.dtype.names and all(table.dtype[name].kind in "fiu" for name in table.dtype.names):
-        return table.reshape(-1)
-    if table.shape == (0,):
-        table = table.reshape(0, 3)
-    if table.ndim != 2 or not 3 <= table.shape[1] <= 64 or table.dtype.kind not in "fiu":
-        raise InputError(f"expected one row of numbers for each point, x y z first, not {table.dtype} {table.shape}")
-    return from_columns(table, (*KITTI_COLUMNS, *(f"column_{i}" for i in range(4, 64)))[: table.shape[1]])
+        return as_rows(np.lib.format.read_array(file))
 
 
 def _write_npy(path: Path, rows: Array) -> None:

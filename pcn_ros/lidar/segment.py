@@ -1,4 +1,4 @@
-"""Cut a scan into clusters: take the ground away, then join what touches."""
+"""Cut a scan into clusters: take the ground away, join what touches, then mend what that split or merged."""
 
 from typing import Any
 
@@ -7,9 +7,14 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from pcn_ros.errors import InputError
-from pcn_ros.geometry import Array, is_measured
+from pcn_ros.geometry import Array, Clusters, group_by, is_measured
+from pcn_ros.lidar.footprints import Footprints
 from pcn_ros.lidar.ground import height_over_ground
-from pcn_ros.rows import extended, pick, points_of
+from pcn_ros.lidar.mount import Mount
+from pcn_ros.lidar.parting import part_rows
+from pcn_ros.lidar.rejoin import nearest_by_sector, rejoin
+from pcn_ros.limits import POINTS
+from pcn_ros.rows import as_rows, extended, pick, points_of
 from pcn_ros.settings import SegmenterSettings
 
 NO_CLUSTER = -1
@@ -20,6 +25,8 @@ LAYERS = len(LAYER_TOPS) + 1
 LINK_MARGIN = 0.15
 # Returns spread with range, and most along the beam, where surfaces are seen at a glancing angle.
 RADIAL_GROWTH, TANGENTIAL_GROWTH = 0.014, 0.003
+# Nothing taller is mended, nor anything of fewer points: a stray speck would stretch a car.
+TALLEST_VEHICLE, LEAST_PIECE = 2.9, 5
 
 
 class Segmenter:
@@ -27,7 +34,7 @@ class Segmenter:
 
     def __init__(self, **settings: Any) -> None:
         self.settings = SegmenterSettings.checked(**settings)
-        size = self.settings.cell_size
+        self._mount, size = Mount(self.settings), self.settings.cell_size
         rings = np.arange(int(self._ring(np.array(self.settings.max_range))) + 3)
         radius = np.expm1((rings + 0.5) * RADIAL_GROWTH) * size / RADIAL_GROWTH
         self._sectors = np.ceil(2 * np.pi * radius / (size + TANGENTIAL_GROWTH * radius)).astype(np.intp)
@@ -37,26 +44,31 @@ class Segmenter:
         """One ID for each of (N, 3) points: 0 and up, or -1 for ground, specks and missing returns."""
         if np.ndim(points) != 2 or np.shape(points)[1] != 3:
             raise InputError(f"points must be an (N, 3) array, not one of shape {np.shape(points)}")
+        POINTS.check(len(points))
         points = np.asarray(points)
         ids = np.full(len(points), NO_CLUSTER, np.int32)
         with np.errstate(over="ignore", invalid="ignore"):
-            x, y, z = (
-                (points[:, axis] - origin).astype(np.float32, copy=False)
-                for axis, origin in enumerate(self.settings.sensor_origin)
-            )
-            in_range = x * x + y * y + z * z < self.settings.max_range**2
-        used = np.flatnonzero(in_range & is_measured(points))
+            floats = np.ascontiguousarray(points.T, np.result_type(points, np.float32))
+            x, y, z = xyz = self._mount.levelled(floats).astype(np.float32, copy=False)
+            in_range = (x * x + y * y + z * z < self.settings.max_range**2) & self._mount.clear_of_robot(xyz)
+        used = np.flatnonzero(in_range & is_measured(floats.T))
         if len(used) == 0:
             return ids
         if len(used) < len(points):
             x, y, z = x[used], y[used], z[used]
         height = height_over_ground(x, y, z)
         raised = np.flatnonzero(height > self.settings.ground_clearance)
-        ids[used[raised]] = self._drop_specks(self._join(x[raised], y[raised], height[raised]))
+        xyz = np.stack([x[raised], y[raised], height[raised]])
+        bearing, distance = np.arctan2(xyz[1], xyz[0]), np.sqrt(xyz[0] * xyz[0] + xyz[1] * xyz[1])
+        joined = self._join(bearing, distance, xyz[2])
+        blocking = (joined != NO_CLUSTER) & (xyz[2] < LAYER_TOPS[0])
+        _mend(joined, xyz, nearest_by_sector(bearing[blocking], distance[blocking]))
+        ids[used[raised]] = self._drop_specks(joined)
         return ids
 
     def step(self, cloud: Array, keep_all: bool = False) -> Array:
         """A cloud's clustered rows with a `cluster_id` field; with `keep_all`, the ground and the rest too."""
+        cloud = as_rows(cloud)
         ids = self.label(points_of(cloud))
         if not keep_all:
             clustered = np.flatnonzero(ids != NO_CLUSTER)
@@ -68,10 +80,10 @@ class Segmenter:
     def _ring(self, distance: Array) -> Array:
         return (np.log1p(distance * (RADIAL_GROWTH / self.settings.cell_size)) / RADIAL_GROWTH).astype(np.intp)
 
-    def _join(self, x: Array, y: Array, height: Array) -> Array:
+    def _join(self, bearing: Array, distance: Array, height: Array) -> Array:
         """Connected components of the filled cells of a layered polar grid."""
-        ring = self._ring(np.sqrt(x * x + y * y))
-        turns = np.arctan2(y, x) * (0.5 / np.pi) + 0.5
+        ring = self._ring(distance)
+        turns = bearing * (0.5 / np.pi) + 0.5
         sectors = self._sectors[ring]
         cell = self._first_cell[ring] + np.minimum((turns * sectors).astype(np.intp), sectors - 1)
         # A spare, always empty layer stands between one cell's top and the next one's bottom.
@@ -102,3 +114,20 @@ class Segmenter:
         kept = np.bincount(ids + 1, minlength=1) >= self.settings.min_points
         kept[0] = False
         return np.where(kept, np.cumsum(kept) - 1, NO_CLUSTER)[ids + 1]
+
+
+def _mend(ids: Array, xyz: Array, skyline: Array) -> None:
+    """Part, then rejoin, the clusters that could be vehicles or their pieces. `xyz` holds heights in place of z."""
+    wanted = np.bincount(ids + 1, minlength=1) >= LEAST_PIECE
+    wanted[ids[xyz[2] > TALLEST_VEHICLE] + 1] = wanted[0] = False
+    members = np.flatnonzero(wanted[ids + 1])
+    if not len(members):
+        return
+    footprints, column = Footprints.of(ids[members], xyz.take(members, axis=1))
+    columns, pieces = footprints.columns, part_rows(footprints)
+    made = np.maximum.reduceat(pieces, columns.starts) + 1
+    parted = columns.per_point(np.cumsum(made) - made) + pieces
+    if pieces.any():
+        _, order, counts = group_by(parted)
+        footprints = Footprints(Clusters(columns.xyz.take(order, axis=1), counts), footprints.feet[order])
+    ids[members] = len(wanted) + rejoin(footprints, skyline)[parted][column]

@@ -1,0 +1,23 @@
+"""How large an input may be. Each limit is well above what real sensors and parts bring."""
+
+from dataclasses import dataclass
+
+from pcn_ros.errors import InputError
+
+
+@dataclass(frozen=True)
+class Limit:
+    most: int
+    things: str
+    remedy: str
+
+    def check(self, count: int) -> None:
+        if count > self.most:
+            raise InputError(f"{count:,} {self.things}, and the limit is {self.most:,}: {self.remedy}")
+
+
+POINTS = Limit(20_000_000, "points in one cloud", "thin it, or cut it into scans")
+CLUSTERS = Limit(100_000, "clusters at once", "check that id_field holds cluster IDs, or pass fewer")
+GENERATED = Limit(100_000_000, "points to generate at once", "lower `points`, or pass fewer objects")
+CLOUD_BYTES = Limit(2_000_000_000, "bytes in one cloud file", "thin it, or cut it into scans")
+TEXT_BYTES = Limit(20_000_000, "bytes in a file of settings or records", "is it the right file?")
