@@ -6,18 +6,30 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pcn_ros.errors import PcnError
     from pcn_ros.lidar.complete import Completer, Completion
+    from pcn_ros.lidar.pipeline import Pipeline
     from pcn_ros.lidar.segment import Segmenter
     from pcn_ros.recognise import Recogniser
     from pcn_ros.suction.analyse import Analysis, SuctionAnalyzer
     from pcn_ros.suction.grasps import Grasp
 
-__all__ = ["Analysis", "Completer", "Completion", "Grasp", "PcnError", "Recogniser", "Segmenter", "SuctionAnalyzer"]
+__all__ = [
+    "Analysis",
+    "Completer",
+    "Completion",
+    "Grasp",
+    "PcnError",
+    "Pipeline",
+    "Recogniser",
+    "Segmenter",
+    "SuctionAnalyzer",
+]
 _HOMES = {
     "Analysis": "suction.analyse",
     "Completer": "lidar.complete",
     "Completion": "lidar.complete",
     "Grasp": "suction.grasps",
     "PcnError": "errors",
+    "Pipeline": "lidar.pipeline",
     "Recogniser": "recognise",
     "Segmenter": "lidar.segment",
     "SuctionAnalyzer": "suction.analyse",

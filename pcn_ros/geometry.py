@@ -28,11 +28,11 @@ def turn(points: Array, yaw: Array | float) -> Array:
     return np.stack([cos * x - sin * y, sin * x + cos * y, points[..., 2]], axis=-1)
 
 
-def box_edges(boxes: Array) -> Array:
-    """(B, 12, 2, 3): both ends of each box's edges."""
+def box_edges(boxes: Array, axes: Array) -> Array:
+    """(B, 12, 2, 3): both ends of the edges of boxes that are turned by (B, 3, 3) matrices."""
     corners = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
     edges = corners[[(i, i | bit) for i in range(8) for bit in (1, 2, 4) if not i & bit]]
-    return turn(edges * boxes[:, None, None, 3:6], boxes[:, None, None, 6]) + boxes[:, None, None, :3]
+    return edges * boxes[:, None, None, 3:6] @ axes.transpose(0, 2, 1)[:, None] + boxes[:, None, None, :3]
 
 
 def wrap(angle: Array) -> Array:
@@ -91,6 +91,11 @@ class Clusters:
         x, y, z = self.xyz
         return Clusters(np.stack([cos * x - sin * y, sin * x + cos * y, z]), self.counts)
 
+    def in_boxes(self, boxes: Array) -> "Clusters":
+        """Each cluster in the frame of its box."""
+        centres = self.per_point(boxes[:, :3].T.astype(self.xyz.dtype))
+        return Clusters(self.xyz - centres, self.counts).turned(-boxes[:, 6])
+
     def part(self, start: int, stop: int) -> "Clusters":
         if start == 0 and stop >= len(self):
             return self
@@ -102,6 +107,18 @@ class Clusters:
         if wanted.all():
             return self
         return Clusters(self.xyz.compress(self.per_point(wanted), axis=1), self.counts[wanted])
+
+    def take(self, rows: Array) -> "Clusters":
+        """These clusters, in this order."""
+        counts = self.counts[rows]
+        return Clusters(self.xyz.take(np.repeat(self.starts[rows], counts) + ranks(counts), axis=1), counts)
+
+    def thinned(self, most: int) -> "Clusters":
+        """At most this many points of each, at even strides."""
+        counts = np.minimum(self.counts, most)
+        strides = np.repeat(self.counts / np.maximum(counts, 1), counts)
+        chosen = np.repeat(self.starts, counts) + (ranks(counts) * strides).astype(np.intp)
+        return Clusters(self.xyz.take(chosen, axis=1), counts)
 
     def keep_points(self, wanted: Array) -> "Clusters":
         """The same clusters, with only the points that a mask marks."""
@@ -115,7 +132,7 @@ class Clusters:
 def group_by(ids: Array) -> tuple[Array, Array, Array]:
     """Return the distinct IDs, the stable order that brings equal ones together, and their counts."""
     # NumPy sorts 16-bit integers by radix, several times faster.
-    small = ids.dtype.kind in "iu" and len(ids) and -(2**15) <= ids.min() and ids.max() < 2**15
+    small = ids.dtype.kind in "iu" and len(ids) and ids.min() >= -(2**15) and ids.max() < 2**15
     order = np.argsort(ids.astype(np.int16) if small else ids, kind="stable")
     ordered = ids[order]
     starts = np.flatnonzero(np.concatenate([[len(ids) > 0], ordered[1:] != ordered[:-1]]))

@@ -76,7 +76,8 @@ class SensorSettings(Settings):
         default=[0.0, 0.0, 0.0], description="Where the sensor is in the cloud's frame: x y z in metres."
     )
     sensor_pose: Six = Field(
-        default=[0.0] * 6, description="How the cloud's frame sits on the robot: x y z in metres, roll pitch yaw in rad."
+        default=[0.0] * 6,
+        description="How the cloud's frame sits on the robot: x y z in metres, roll pitch yaw in rad.",
     )
     min_range: float = Field(default=0.0, ge=0, le=50, description="Points nearer the sensor are no object (m).")
     ego_box: Six = Field(

@@ -1,6 +1,8 @@
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,10 +11,12 @@ import typer
 from pcn_ros.classes import CLASSES
 from pcn_ros.cli.console import play_with_progress, progress_bar, remark
 from pcn_ros.cli.options import with_settings
+from pcn_ros.errors import InputError, SettingsError
 from pcn_ros.settings import BagSettings, PipelineSettings, SegmenterSettings
 
 if TYPE_CHECKING:
     from pcn_ros.io.recording import Event
+    from pcn_ros.lidar.pipeline import Result
 
 
 class CompleteSettings(BagSettings, SegmenterSettings, PipelineSettings):
@@ -23,7 +27,10 @@ class CompleteSettings(BagSettings, SegmenterSettings, PipelineSettings):
 def complete(
     settings: CompleteSettings,
     source: Annotated[str, typer.Argument(help="A cloud file (.bin, .pcd, .ply, .npy), a KITTI folder or a bag.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="A cloud file for one scan, or a new folder.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A cloud file for one scan, or a new folder.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print each scan's objects as a line of JSON.")] = False,
     cluster: Annotated[bool, typer.Option("--cluster", help="Treat each cloud as one object.")] = False,
     kind: Annotated[
         Literal["bag", "pcd", "ply", "npy", "bin"] | None,
@@ -31,23 +38,43 @@ def complete(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing output file.")] = False,
 ) -> None:
-    """Segment scans and complete their objects. Every measured point is kept."""
+    """Segment scans, and track and complete their objects. Every measured point is kept."""
+    if not (output or as_json):
+        raise SettingsError("give -o for the completed clouds, --json for the objects, or both")
     from pcn_ros.io.saving import saver
     from pcn_ros.sources import is_bag, open_source
 
-    recording = open_source(source, settings.bag_topic)
-    kind = kind or ("bag" if is_bag(Path(source)) else "pcd")
+    recording, from_bag = open_source(source, settings.bag_topic), is_bag(Path(source).expanduser())
+    # Files of one object each have no times, and are seldom one object's.
+    settings = settings.model_copy(update={"track": settings.track and (from_bag or not cluster)})
     found: Counter[str] = Counter()
-    with saver(output, kind, recording.scans, "/completed", force) as save, progress_bar() as bar:
-        save(_completed(play_with_progress(recording, bar, "Completing"), settings, cluster, source, found))
-    objects = ", ".join(f"{count} {label}" for label, count in found.most_common()) or "nothing"
-    print(f"{output}: {recording.scans} scan{'s' * (recording.scans != 1)}; completed {objects}")
+    numbers = count()
+
+    def note(result: "Result") -> None:
+        found.update(CLASSES[class_id] for class_id in result.class_ids)
+        if as_json:
+            from pcn_ros.lidar.report import json_line
+
+            print(json_line(result, next(numbers)), flush=True)
+
+    kind = kind or ("bag" if from_bag else "pcd")
+    saving: AbstractContextManager[Callable[[Iterable[Event]], None]] = (
+        saver(output, kind, recording.scans, "/completed", force) if output else nullcontext(deque(maxlen=0).extend)
+    )
+    with saving as save, progress_bar() as bar:
+        save(_completed(play_with_progress(recording, bar, "Completing"), settings, cluster, source, note))
+    objects = ", ".join(f"{number} {label}" for label, number in found.most_common()) or "nothing"
+    summary = f"{output or source}: {recording.scans} scan{'s' * (recording.scans != 1)}; completed {objects}"
+    (remark if as_json else print)(summary)
 
 
 def _completed(
-    events: Iterator["Event"], settings: CompleteSettings, one_object: bool, source: str, found: Counter[str]
+    events: Iterator["Event"],
+    settings: CompleteSettings,
+    one_object: bool,
+    source: str,
+    note: Callable[["Result"], None],
 ) -> Iterator["Event"]:
-    from pcn_ros.errors import InputError
     from pcn_ros.lidar.pipeline import Pipeline
     from pcn_ros.lidar.segment import NO_CLUSTER, Segmenter
     from pcn_ros.rows import Scan, names
@@ -58,14 +85,14 @@ def _completed(
     for event in events:
         if isinstance(scan := event.content, Scan):
             grouped = one_object or settings.id_field or "cluster_id" in names(scan.rows)
-            rows = scan.rows if grouped else segmenter.step(scan.rows, keep_all=True)
             try:
+                rows = scan.rows if grouped else segmenter.step(scan.rows, keep_all=True)
                 result = pipeline.step(rows, scan.stamp, scan.frame, one_object)
             except InputError as error:
                 raise InputError(f"{source}: {error}") from None
             if grouped and result.advice and not advice:
                 advice = f"{result.advice} (leave out --cluster)" if one_object else result.advice
                 remark(f"{source}: {advice}")
-            found.update(CLASSES[class_id] for class_id in result.class_ids)
+            note(result)
             event = replace(event, content=result.scan)
         yield event

@@ -13,12 +13,12 @@ from pcn_ros.cli.console import remark
 from pcn_ros.cli.options import with_settings
 from pcn_ros.cli.pages import Browser, Port, open_browser
 from pcn_ros.errors import PcnError
-from pcn_ros.settings import BagSettings, CompleterSettings
+from pcn_ros.settings import BagSettings, CompleterSettings, SensorSettings
 
 STOP_SECONDS = 10
 
 
-class DemoSettings(BagSettings, CompleterSettings):
+class DemoSettings(BagSettings, SensorSettings, CompleterSettings):
     pass
 
 
@@ -41,8 +41,8 @@ def demo(
     title = "Simulated street: not real sensor data" if source == DEMO else f"Recording: {source}"
     parameters = {
         "replay": {"source": source, **settings.of(BagSettings)},
-        "segmentation": {},
-        "completion": settings.of(CompleterSettings),
+        "segmentation": settings.of(SensorSettings),
+        "completion": {**settings.of(CompleterSettings), **settings.of(SensorSettings)},
     }
     dds.isolate()
     with ros_session([]) as stop, _nodes(parameters) as nodes:

@@ -11,7 +11,10 @@ from pcn_ros.settings import Settings
 
 Command = Callable[..., None]
 # Click takes a fixed number of values only as a tuple.
-OPTION_TYPES: dict[str, Any] = dict.fromkeys(("sensor_origin", "up"), tuple[float, float, float])
+OPTION_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("sensor_origin", "up"), tuple[float, float, float]),
+    **dict.fromkeys(("sensor_pose", "ego_box"), tuple[float, float, float, float, float, float]),
+}
 
 
 def with_settings(kind: type[Settings]) -> Callable[[Command], Command]:

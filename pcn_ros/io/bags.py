@@ -12,12 +12,10 @@ from rosbags.typesys import Stores, get_typestore
 
 from pcn_ros.errors import InputError
 from pcn_ros.io.files import reading
-from pcn_ros.io.pointcloud2 import decode, encode
+from pcn_ros.io.pointcloud2 import CLOUD_TYPE, decode, encode
 from pcn_ros.io.recording import Event, Recording, Transforms
 from pcn_ros.io.transforms import TF, TF_STATIC, TF_TYPE, decode_transforms, encode_transforms
 from pcn_ros.rows import Scan
-
-CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
 
 
 def open_bag(path: Path, topic: str, skip: Callable[[str], None] | None) -> Recording:

@@ -8,6 +8,7 @@ from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
 from pcn_ros.io.files import reading
 from pcn_ros.io.pcd import read_pcd, write_pcd
+from pcn_ros.limits import CLOUD_BYTES, POINTS
 from pcn_ros.rows import XYZ, as_rows, as_table, from_columns, names, packed, require_xyz
 
 KITTI_COLUMNS = (*XYZ, "intensity")
@@ -19,7 +20,10 @@ def read_cloud(path: Path) -> Array:
     with reading(path, f"{path.suffix} cloud"):
         if path.suffix.lower() not in FORMATS:
             raise InputError(f"not a cloud file ({', '.join(FORMATS)}), a KITTI folder or a bag")
-        return require_xyz(FORMATS[path.suffix.lower()][0](path))
+        CLOUD_BYTES.check(path.stat().st_size)
+        rows = require_xyz(FORMATS[path.suffix.lower()][0](path))
+        POINTS.check(len(rows))
+        return rows
 
 
 def write_cloud(path: Path, rows: Array) -> None:
@@ -34,6 +38,7 @@ def check_bin_size(path: Path) -> None:
     columns, size = _bin_columns(path), path.stat().st_size
     if size % (4 * len(columns)):
         raise InputError(f"{size} bytes is no whole number of float32 points ({' '.join(columns)}): is it truncated?")
+    POINTS.check(size // (4 * len(columns)))
 
 
 def _read_bin(path: Path) -> Array:

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from pcn_ros.errors import InputError, OutputError, PcnError, first_line
+from pcn_ros.limits import TEXT_BYTES
 
 
 @contextmanager
@@ -27,6 +28,7 @@ def reading(path: Path, kind: str, error_type: type[PcnError] = InputError) -> I
 
 def read_mapping(path: Path, error_type: type[PcnError] = InputError) -> dict[str, Any]:
     with reading(path, "YAML file", error_type):
+        TEXT_BYTES.check(path.stat().st_size)
         try:
             content = yaml.safe_load(path.read_bytes())
         except yaml.MarkedYAMLError as error:

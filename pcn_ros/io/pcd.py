@@ -10,6 +10,7 @@ import numpy as np
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
 from pcn_ros.io.pointcloud2 import MAX_VALUES_PER_POINT
+from pcn_ros.limits import POINTS
 from pcn_ros.rows import names, packed
 
 MAX_HEADER_LINES = 200
@@ -26,13 +27,14 @@ def read_pcd(path: Path) -> Array:
                 break
         if missing := [key for key in ("FIELDS", "SIZE", "TYPE", "WIDTH", "DATA") if not header.get(key)]:
             raise InputError(f"not a PCD file: its header has no {missing[0]} line")
-        body = file.read()
+        start = file.tell()
     count = (
         int(header["POINTS"][0]) if "POINTS" in header else int(header["WIDTH"][0]) * int(header.get("HEIGHT", "1")[0])
     )
     repeats = [int(repeat) for repeat in header.get("COUNT", ["1"] * len(header["FIELDS"]))]
     if count < 0 or sum(map(abs, repeats)) > MAX_VALUES_PER_POINT:
         raise InputError("its header gives an impossible POINTS or COUNT")
+    POINTS.check(count)
     kinds = [np.dtype(f"<{kind.lower()}{size}") for kind, size in zip(header["TYPE"], header["SIZE"], strict=True)]
     fields = list(zip(header["FIELDS"], kinds, repeats, strict=True))
     # One column for each value. Padding is named "_", and gets a name that no field can have.
@@ -43,7 +45,7 @@ def read_pcd(path: Path) -> Array:
             for i in range(repeat)
         ]
     )
-    encoding = header["DATA"][0].lower()
+    encoding, body = header["DATA"][0].lower(), np.fromfile(path, np.uint8, offset=start).data
     if encoding == "ascii":
         rows = _from_text(body, layout)
     elif encoding == "binary":
@@ -57,20 +59,20 @@ def read_pcd(path: Path) -> Array:
     return packed(rows[[name for name in names(rows) if not name.startswith(" ")]])
 
 
-def _from_text(body: bytes, layout: np.dtype) -> Array:
-    if not body.strip():
+def _from_text(body: memoryview, layout: np.dtype) -> Array:
+    if not bytes(body).strip():
         return np.zeros(0, layout)
     return np.loadtxt(io.BytesIO(body), layout, ndmin=1)
 
 
-def _inflate(body: bytes, layout: np.dtype, count: int, widths: list[int]) -> Array:
+def _inflate(body: memoryview, layout: np.dtype, count: int, widths: list[int]) -> Array:
     """Compressed files store one whole field after another."""
     if count == 0:
         return np.zeros(0, layout)
     stored, size = struct.unpack_from("<II", body)
     if len(body) < 8 + stored or size != count * layout.itemsize or size > MAX_LZF_RATIO * stored:
         raise InputError("its compressed data is truncated or does not match its header")
-    data = np.frombuffer(lzf.decompress(body[8 : 8 + stored], size), np.uint8)
+    data = np.frombuffer(lzf.decompress(bytes(body[8 : 8 + stored]), size), np.uint8)
     columns = np.split(data, count * np.cumsum(widths)[:-1])
     return np.hstack([column.reshape(count, -1) for column in columns]).view(layout).reshape(-1)
 

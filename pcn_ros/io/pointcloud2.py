@@ -7,8 +7,10 @@ import numpy as np
 from pointcloud2 import FIELD_TYPE_TO_NP, NP_TO_FIELD_TYPE, PointField, dtype_from_fields
 
 from pcn_ros.errors import InputError
+from pcn_ros.limits import POINTS
 from pcn_ros.rows import Scan, names, require_xyz
 
+CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
 NANOSECONDS = 10**9
 MAX_VALUES_PER_POINT = 1024
 # Finds a message class by its name, such as "std_msgs/msg/Header".
@@ -18,6 +20,7 @@ Types = Callable[[str], Any]
 def decode(message: Any) -> Scan:
     """The rows share the message's memory, unless its lines are padded."""
     height, width, step = message.height, message.width, message.point_step
+    POINTS.check(height * width)
     data = np.frombuffer(message.data, np.uint8)
     if height * width == 0 and len(data) == 0 and not message.fields:
         return Scan(np.zeros(0, [(axis, "f4") for axis in "xyz"]), stamp_of(message.header), message.header.frame_id)
@@ -58,7 +61,7 @@ def encode(scan: Scan, types: Types, as_data: Callable[[memoryview], Any]) -> An
         rows = rows.astype(layout)
     places: Any = rows.dtype.fields
     field = types("sensor_msgs/msg/PointField")
-    return types("sensor_msgs/msg/PointCloud2")(
+    return types(CLOUD_TYPE)(
         header=header(scan.stamp, scan.frame, types),
         height=scan.lines,
         width=len(rows) // scan.lines,

@@ -1,7 +1,7 @@
 """Complete clusters: estimate each one's class and box, then generate its surface."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from pcn_ros.classes import CLASSES, DECLINED
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, is_measured
+from pcn_ros.limits import CLUSTERS, GENERATED
 from pcn_ros.nn.device import choose_device
 from pcn_ros.nn.model import CompletionModel
 from pcn_ros.nn.view import MAX_SPAN, Views, view
@@ -35,10 +36,27 @@ class Estimates:
     """One row for each cluster. A declined one has the box round its points."""
 
     class_ids: Array
-    confidence: Array
+    chances: Array  # of every class
     boxes: Array
+    judged: Array  # False: declined by rule
     too_large: Array
     views: list[Views]  # of the objects alone, in order
+
+    @property
+    def confidence(self) -> Array:
+        return self.chances[np.arange(len(self.chances)), self.class_ids]
+
+    def declining(self, unwanted: Array) -> "Estimates":
+        """The same, with the objects that a mask marks declined by rule."""
+        if not (dropped := unwanted[self.objects]).any():
+            return self
+        masks = np.split(~dropped, np.cumsum([len(each) for each in self.views])[:-1])
+        return replace(
+            self,
+            class_ids=np.where(unwanted, DECLINED, self.class_ids),
+            chances=np.where(unwanted[:, None], np.eye(len(CLASSES))[DECLINED], self.chances),
+            views=[each.select(mask) for each, mask in zip(self.views, masks, strict=True) if mask.any()],
+        )
 
     @property
     def objects(self) -> Array:
@@ -52,6 +70,7 @@ class Completer:
         self.settings = CompleterSettings.checked(model=str(model), device=str(device), points=points)
         self.device = choose_device(self.settings.device)
         self._model = CompletionModel.load(self.settings.model).to(self.device)
+        self.threshold = self._model.config.threshold
 
     def complete(self, clusters: Iterable[ArrayLike]) -> list[Completion]:
         """One result for each (N, 3) array of points in the sensor's frame, in metres."""
@@ -60,8 +79,8 @@ class Completer:
         inputs = [_as_points(cluster, index) for index, cluster in enumerate(clusters)]
         joined = Clusters.join(inputs)
         measured = joined.keep_points(is_measured(joined.xyz.T))
-        found = self.estimate(measured)
-        surfaces = iter(self.generate(found))
+        found = self.estimate(measured, np.zeros(len(measured)))
+        surfaces = iter(self.generate(found.views, found.class_ids[found.objects], found.boxes[found.objects]))
         results = []
         for points, count, class_id, box, confidence in zip(
             inputs, measured.counts, found.class_ids.tolist(), found.boxes, found.confidence.tolist(), strict=True
@@ -74,39 +93,44 @@ class Completer:
         return results
 
     @torch.inference_mode()
-    def estimate(self, clusters: Clusters) -> Estimates:
-        """Class, confidence and box of clusters of finite points."""
+    def estimate(self, clusters: Clusters, lift: Array) -> Estimates:
+        """Class, confidence and box of clusters of finite points. `lift` is from `ground.lift_to_usual_height`."""
+        CLUSTERS.check(len(clusters))
         config, (low, high) = self._model.config, clusters.bounds
         with np.errstate(over="ignore"):
             boxes = np.column_stack([low / 2 + high / 2, high - low, np.zeros(len(clusters))])
-        class_ids, confidence = np.full(len(clusters), DECLINED), np.ones(len(clusters))
+        class_ids = np.full(len(clusters), DECLINED)
+        chances = np.eye(len(CLASSES))[class_ids]
         too_large = boxes[:, 3:6].max(axis=1) > MAX_SPAN
         judged = (clusters.counts >= config.min_points) & ~too_large & (np.abs(boxes[:, :3]).max(axis=1) < MAX_RANGE)
         rows, candidates, object_views = np.flatnonzero(judged), clusters.select(judged), []
-        for start in range(0, len(rows), BATCH):
+        for start, views in zip(range(0, len(rows), BATCH), self.views(candidates, lift[rows]), strict=True):
             batch = rows[start : start + BATCH]
-            views = view(candidates.part(start, start + BATCH), config.input_points).to(self.device)
             pose = self._model.pose(views)
             chance = pose.class_logits.softmax(1)
             best = torch.where(1 - chance[:, DECLINED] >= config.threshold, chance[:, 1:].argmax(1) + 1, DECLINED)
-            class_ids[batch], confidence[batch] = best.cpu(), chance.gather(1, best[:, None])[:, 0].cpu()
+            class_ids[batch], chances[batch, : chance.shape[1]] = best.cpu(), chance.cpu()
             is_object = class_ids[batch] != DECLINED
             if is_object.any():
                 boxes[batch[is_object]] = views.boxes_to_sensor(pose.boxes(best).cpu().numpy())[is_object]
                 object_views.append(views.select(is_object))
-        return Estimates(class_ids, confidence, boxes, too_large, object_views)
+        return Estimates(class_ids, chances, boxes, judged, too_large, object_views)
+
+    def views(self, clusters: Clusters, lift: Array) -> Iterator[Views]:
+        for start in range(0, len(clusters), BATCH):
+            part = clusters.part(start, start + BATCH)
+            yield view(part, self._model.config.input_points, lift[start : start + BATCH]).to(self.device)
 
     @torch.inference_mode()
-    def generate(self, estimates: Estimates) -> Array:
-        """(objects, points, 3): the surface of each cluster that was not declined, filling its box."""
-        rows, start = estimates.objects, 0
-        surfaces = np.empty((len(rows), self.settings.points, 3), np.float32)
-        for views in estimates.views:
-            batch = rows[start : start + len(views)]
-            boxes, class_ids = estimates.boxes[batch], torch.from_numpy(estimates.class_ids[batch]).to(self.device)
-            local = self._model.shape(views, class_ids, views.boxes_from_sensor(boxes), self.settings.points)
-            _place(local.cpu().numpy(), boxes, surfaces[start : start + len(views)])
-            start += len(views)
+    def generate(self, seen: Iterable[Views], class_ids: Array, boxes: Array) -> Array:
+        """(objects, points, 3): the surface of each object, filling its box."""
+        GENERATED.check(len(boxes) * self.settings.points)
+        surfaces, start = np.empty((len(boxes), self.settings.points, 3), np.float32), 0
+        for views in seen:
+            batch, start = slice(start, start + len(views)), start + len(views)
+            classes = torch.from_numpy(class_ids[batch]).to(self.device)
+            local = self._model.shape(views, classes, views.boxes_from_sensor(boxes[batch]), self.settings.points)
+            _place(local.cpu().numpy(), boxes[batch], surfaces[batch])
         return surfaces
 
 

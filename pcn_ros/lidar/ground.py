@@ -3,12 +3,14 @@
 import numpy as np
 from scipy import ndimage
 
-from pcn_ros.geometry import Array
+from pcn_ros.geometry import Array, Clusters
 
 CELL = 0.75
 NEAR = 25.0
 # Coarse to fine: the spacing of a correction, and how far from the surface a cell still counts as ground.
 LEVELS = ((12.0, 0.6), (8.0, 0.4), (5.0, 0.3), (3.0, 0.25), (2.0, 0.2), (1.0, 0.15))
+# The heights of the ground against most training sensors, and of a cluster's lowest point over it.
+USUAL_GROUND, FOOT, LEAST_FEET = (-2.2, -1.0), 0.35, 20
 
 
 def height_over_ground(x: Array, y: Array, z: Array) -> Array:
@@ -31,6 +33,20 @@ def height_over_ground(x: Array, y: Array, z: Array) -> Array:
         surface += _smooth(place / spacing, residual, trust * _belief(residual, reach))
     lowest[filled] = surface
     return z - lowest[cell]
+
+
+def lift_to_usual_height(clusters: Clusters) -> Array:
+    """How far to raise each cluster, so that the ground under it is where the networks learnt to expect it.
+
+    The ground is a plane through the clusters' feet. A few clusters say nothing of it, and are left where they are.
+    """
+    low, high = clusters.bounds
+    places = (low + high)[:, :2].T / 2
+    near = np.hypot(*places) < 4 * NEAR
+    if near.sum() < LEAST_FEET:
+        return np.zeros(len(clusters))
+    ground = _plane(places, low[:, 2], near.astype(float)) - FOOT
+    return np.asarray(ground.clip(*USUAL_GROUND) - ground)
 
 
 def _belief(residual: Array, reach: float) -> Array:

@@ -8,11 +8,20 @@ import numpy as np
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, group_by, is_measured
 from pcn_ros.lidar.complete import Completer, Estimates
+from pcn_ros.lidar.free_space import clear_free_space
+from pcn_ros.lidar.ground import lift_to_usual_height
+from pcn_ros.lidar.matching import in_frames
+from pcn_ros.lidar.memory import weave
+from pcn_ros.lidar.mount import Mount
+from pcn_ros.lidar.objects import UNTRACKED, Labels, Objects
+from pcn_ros.lidar.track import Tracker
+from pcn_ros.limits import POINTS
 from pcn_ros.nn.view import MAX_SPAN
-from pcn_ros.rows import XYZ, Scan, extended, names, pick, points_of
+from pcn_ros.rows import XYZ, Scan, as_rows, extended, names, pick, points_of
 from pcn_ros.settings import CompleterSettings, PipelineSettings
 
-UNTRACKED = -1
+# Arithmetic on points further off would overflow. They are passed on.
+FURTHEST = 1e9
 ID_FIELDS = ("cluster_id", "label")
 RESULT_FIELDS: dict[str, np.dtype] = {
     "track_id": np.dtype("i4"),
@@ -27,48 +36,82 @@ class Result:
     """`scan` holds every measured point in the input's order, then the generated ones, object by object."""
 
     scan: Scan
-    class_ids: Array  # of the completed objects, like the next two
+    cluster_ids: Array  # of the completed objects, like all but the last below
+    track_ids: Array
+    class_ids: Array
     confidence: Array
     boxes: Array
+    orientations: Array  # quaternions x y z w. They say more than a box's yaw when the sensor is tilted.
+    velocities: Array  # relative to the sensor; NaN when untracked
     advice: str  # what to change, when the input looks wrongly grouped
 
 
 class Pipeline:
+    """Completes one cloud of clusters after another. The arguments are the fields of `PipelineSettings`."""
+
     def __init__(self, **settings: Any) -> None:
         self.settings = PipelineSettings.checked(**settings)
-        self.completer = Completer(**self.settings.of(CompleterSettings))
+        self.completer, self._mount = Completer(**self.settings.of(CompleterSettings)), Mount(self.settings)
+        self.tracker = Tracker(self.completer.threshold)
 
     def step(self, cloud: Array, stamp: int = 0, frame: str = "", one_object: bool = False) -> Result:
-        """Complete a structured array of points. With `one_object`, any IDs in it are not used."""
-        points = points_of(cloud)
+        """Complete a cloud, whose `stamp` is in nanoseconds. With `one_object`, any IDs in it are not used."""
+        POINTS.check(len(cloud := as_rows(cloud)))
+        points, mount = points_of(cloud), self._mount
         measured = np.flatnonzero(is_measured(points))
         if len(measured) < len(cloud):
             cloud, points = pick(cloud, measured), points.T.take(measured, axis=1).T
         id_field = "" if one_object else self._id_field(cloud)
         ids = _read_ids(cloud, id_field)
-        wanted = np.flatnonzero(~np.isin(ids, self.settings.ignore_ids) & ~np.isnan(ids))
+        with np.errstate(over="ignore", invalid="ignore"):
+            xyz = mount.levelled(points.T)
+            usable = mount.clear_of_robot(xyz) & (np.abs(xyz).max(axis=0) < FURTHEST)
+        wanted = np.flatnonzero(usable & ~np.isin(ids, self.settings.ignore_ids) & ~np.isnan(ids))
         cluster_ids, order, counts = group_by(ids[wanted])
-        members, origin = wanted[order], np.array(self.settings.sensor_origin)
+        members = wanted[order]
 
-        clusters = Clusters(points.T.take(members, axis=1) - origin[:, None], counts)
-        found = self.completer.estimate(clusters)
-        surfaces, objects = self.completer.generate(found), found.objects
+        clusters = Clusters(xyz.take(members, axis=1), counts)
+        lift = lift_to_usual_height(clusters)
+        found = self.completer.estimate(clusters, lift)
+        # What stands round the sensor is the robot itself.
+        found = found.declining((np.abs(in_frames(np.zeros(3), found.boxes)) < found.boxes[:, 3:6] / 2)[:, :2].all(1))
+        labels, objects, surfaces = self._complete(clusters, lift, found, stamp, frame)
+        clear_free_space(surfaces, clusters.xyz)
 
         rows = extended(cloud, {"cluster_id": ids.dtype, **RESULT_FIELDS}, surfaces[..., 0].size, replaces=id_field)
         seen, made = rows[: len(cloud)], rows[len(cloud) :].reshape(surfaces.shape[:2])
-        rows["track_id"], seen["cluster_id"] = UNTRACKED, ids
-        for name, values in (("class_id", found.class_ids), ("confidence", found.confidence)):
-            seen[name][members], made[name] = clusters.per_point(values), values[objects, None]
-        made["cluster_id"], made["generated"] = cluster_ids[objects, None], 1
-        for axis, name in enumerate(XYZ):
-            made[name] = surfaces[..., axis]
-            made[name] += origin[axis]
+        seen["track_id"], seen["cluster_id"] = UNTRACKED, ids
+        columns = {"track_id": labels.track_ids, "class_id": labels.class_ids, "confidence": labels.confidence}
+        for name, values in columns.items():
+            seen[name][members], made[name] = clusters.per_point(values), values[objects.rows, None]
+        made["cluster_id"], made["generated"] = cluster_ids[objects.rows, None], 1
+        made["x"], made["y"], made["z"] = mount.points_to_cloud(surfaces).transpose(2, 0, 1)
         if id_field and id_field not in (*XYZ, "cluster_id", *RESULT_FIELDS):
-            made[id_field] = cloud[id_field][members[clusters.starts[objects]], None]
+            made[id_field] = cloud[id_field][members[clusters.starts[objects.rows]], None]
+        return Result(
+            Scan(rows, stamp, frame),
+            cluster_ids=cluster_ids[objects.rows],
+            track_ids=labels.track_ids[objects.rows],
+            class_ids=labels.class_ids[objects.rows],
+            confidence=labels.confidence[objects.rows],
+            boxes=np.hstack([mount.points_to_cloud(objects.boxes[:, :3]), objects.boxes[:, 3:]]),
+            orientations=mount.orientations(objects.boxes[:, 6]),
+            velocities=mount.vectors_to_cloud(objects.velocities),
+            advice=_advice(cloud, id_field, found, counts),
+        )
 
-        boxes = found.boxes[objects] + np.append(origin, np.zeros(4))
-        advice = _advice(cloud, id_field, found, counts)
-        return Result(Scan(rows, stamp, frame), found.class_ids[objects], found.confidence[objects], boxes, advice)
+    def _complete(
+        self, clusters: Clusters, lift: Array, found: Estimates, stamp: int, frame: str
+    ) -> tuple[Labels, Objects, Array]:
+        if self.settings.track:
+            labels, objects, earlier = self.tracker.step(clusters, found, stamp, frame)
+            views = self.completer.views(clusters.take(objects.rows), lift[objects.rows])
+            surfaces = self.completer.generate(views, labels.class_ids[objects.rows], objects.boxes)
+            weave(earlier, surfaces)
+            return labels, objects, surfaces
+        rows, labels = found.objects, Labels(np.full(len(clusters), UNTRACKED), found.class_ids, found.confidence)
+        objects = Objects(rows, found.boxes[rows], np.full((len(rows), 3), np.nan))
+        return labels, objects, self.completer.generate(found.views, found.class_ids[rows], objects.boxes)
 
     def _id_field(self, cloud: Array) -> str:
         chosen = self.settings.id_field

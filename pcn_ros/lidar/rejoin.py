@@ -66,16 +66,16 @@ def _belong(footprints: Footprints, body: Array, piece: Array, skyline: Array) -
     return np.asarray(behind | beyond)
 
 
-def nearest_by_sector(bearing: Array, distance: Array) -> Array:
+def nearest_by_sector(bearing: Array, distance: Array, sectors: int = SECTORS) -> Array:
     """The range of the nearest thing in each direction."""
-    skyline = np.full(SECTORS, np.inf, distance.dtype)
-    np.minimum.at(skyline, _sector(bearing), distance)
+    skyline = np.full(sectors, np.inf, distance.dtype)
+    np.minimum.at(skyline, _sector(bearing, sectors), distance)
     # A sensor's steps may be wider than a sector.
     return np.where(skyline < np.inf, skyline, np.maximum(np.roll(skyline, 1), np.roll(skyline, -1)))
 
 
-def _sector(bearing: Array) -> Array:
-    return ((bearing + 3 * np.pi) * (SECTORS / 2 / np.pi)).astype(np.int32) % SECTORS
+def _sector(bearing: Array, sectors: int = SECTORS) -> Array:
+    return ((bearing + 3 * np.pi) * (sectors / 2 / np.pi)).astype(np.int32) % sectors
 
 
 def _root(owner: Array, cluster: int) -> int:

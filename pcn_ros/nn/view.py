@@ -54,8 +54,8 @@ class Views:
         return torch.from_numpy(local).float().to(self.owner.device)
 
 
-def view(clusters: Clusters, max_points: int) -> Views:
-    """Clusters must be finite, not empty, and within MAX_SPAN along each axis."""
+def view(clusters: Clusters, max_points: int, lift: Array | float = 0.0) -> Views:
+    """Clusters must be finite, not empty, and within MAX_SPAN along each axis. Each is taken to be `lift` higher."""
     low, high = clusters.bounds
     azimuth = np.arctan2(low[:, 1] + high[:, 1], low[:, 0] + high[:, 0])
     turned = clusters.turned(-azimuth)
@@ -67,7 +67,12 @@ def view(clusters: Clusters, max_points: int) -> Views:
     half, centre = (high - low) / 2, (high + low) / 2
     points = steps.take(chosen, axis=1).T.reshape(-1, BLOCK, 3) * STEP - half[owner, None]
     distance = np.abs(centre[:, 0])
-    context = [np.log1p(distance) - 3, np.log(kept) - 4, np.tanh((centre[:, 2] + 1) / 3) * 3, *np.log(half.T + 0.1)]
+    context = [
+        np.log1p(distance) - 3,
+        np.log(kept) - 4,
+        np.tanh((centre[:, 2] + lift + 1) / 3) * 3,
+        *np.log(half.T + 0.1),
+    ]
     return Views(
         torch.from_numpy(points.astype(np.float32, order="C")),
         torch.from_numpy(owner),

@@ -1,12 +1,18 @@
 """Clusters in, whole objects out."""
 
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
 import numpy as np
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
 
-from pcn_ros.lidar.pipeline import Pipeline
+from pcn_ros.lidar.pipeline import Pipeline, Result
+from pcn_ros.lidar.report import DETECTIONS_TYPE, detections, velocities
+from pcn_ros.lidar.track import Tracker
 from pcn_ros.ros.markers import box_markers, coloured_points
-from pcn_ros.ros.messages import cloud_message
+from pcn_ros.ros.messages import cloud_message, message_type
 from pcn_ros.ros.stream import DEPTH, StreamNode
 from pcn_ros.rows import Scan
 from pcn_ros.settings import CompletionNodeSettings, PipelineSettings
@@ -15,6 +21,7 @@ from pcn_ros.settings import CompletionNodeSettings, PipelineSettings
 class CompletionNode(StreamNode[CompletionNodeSettings, Pipeline]):
     kind = CompletionNodeSettings
     topic = "clusters"
+    _tracker: Tracker | None = None
 
     def build(self, settings: CompletionNodeSettings) -> Pipeline:
         pipeline = Pipeline(**settings.of(PipelineSettings))
@@ -22,17 +29,29 @@ class CompletionNode(StreamNode[CompletionNodeSettings, Pipeline]):
         pipeline.completer.complete([np.random.default_rng(0).normal(10, 1, (200, 3))])
         return pipeline
 
+    def succeed(self, worker: Pipeline) -> None:
+        """Tracks start afresh, but no ID is used twice."""
+        if self._tracker:
+            worker.tracker.next_id = self._tracker.next_id
+        self._tracker = worker.tracker
+
     def advertise(self) -> None:
         self._completed = self.create_publisher(PointCloud2, "completed", DEPTH)
-        self._generated = self.create_publisher(PointCloud2, "completed/generated", DEPTH)
-        self._markers = self.create_publisher(MarkerArray, "completed/markers", DEPTH)
+        extras: dict[str, tuple[Any, Callable[[Result], Any]]] = {}
+        if find_spec("vision_msgs"):
+            extras["detections"] = (message_type(DETECTIONS_TYPE), lambda result: detections(result, message_type))
+        extras["velocities"] = (PointCloud2, lambda result: cloud_message(velocities(result)))
+        extras["generated"] = (PointCloud2, lambda result: cloud_message(coloured_points(result.scan)))
+        extras["markers"] = (MarkerArray, box_markers)
+        self._extras = [
+            (self.create_publisher(kind, f"completed/{name}", DEPTH), make) for name, (kind, make) in extras.items()
+        ]
 
     def answer(self, scan: Scan) -> None:
         result = self.worker.step(scan.rows, scan.stamp, scan.frame)
         self._completed.publish(cloud_message(result.scan))
-        if self._generated.get_subscription_count():
-            self._generated.publish(cloud_message(coloured_points(result.scan)))
-        if self._markers.get_subscription_count():
-            self._markers.publish(box_markers(result))
+        for publisher, make in self._extras:
+            if publisher.get_subscription_count():
+                publisher.publish(make(result))
         if result.advice:
             self.warn_once(result.advice)

@@ -57,7 +57,7 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
         self._live: Any = None
         self._latched: Any = None
         self._last_heard: tuple[str, bool] | None = None
-        self.create_timer(LOOK_PERIOD, self._follow_latched_publishers)
+        self.every(LOOK_PERIOD, self._follow_latched_publishers)
 
     def build(self, settings: GripperNodeSettings) -> SuctionAnalyzer:
         return SuctionAnalyzer(**settings.of(SuctionSettings))

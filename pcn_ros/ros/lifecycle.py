@@ -6,7 +6,9 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
@@ -18,6 +20,7 @@ from pcn_ros.settings import NodeSettings
 SettingsT = TypeVar("SettingsT", bound=NodeSettings)
 WorkerT = TypeVar("WorkerT")
 MAX_REMEMBERED = 100
+DIAGNOSTICS_PERIOD = 1.0
 
 
 def describe(error: Exception) -> str:
@@ -39,6 +42,8 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
         self._said: deque[str] = deque(maxlen=MAX_REMEMBERED)
         parameters.declare(self, self.kind)
         self.add_on_set_parameters_callback(self._change)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.every(DIAGNOSTICS_PERIOD, self._diagnose)
 
     def build(self, settings: SettingsT) -> WorkerT:
         raise NotImplementedError
@@ -59,6 +64,17 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
 
     def changing(self, settings: SettingsT, names: set[str]) -> None:
         """These parameters have been accepted, and the old worker is about to be stopped."""
+
+    def succeed(self, worker: WorkerT) -> None:
+        """The old worker has stopped, and this one is about to take its place."""
+
+    def diagnosis(self) -> tuple[bytes, str, dict[str, object]]:
+        """While active: a level, a message and figures for /diagnostics."""
+        return DiagnosticStatus.OK, "ok", {}
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+        """By the machine's clock, since simulated time stands still until a bag plays."""
+        self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def warn_once(self, text: str) -> None:
         """Once for each cause: texts that differ only in their numbers are one."""
@@ -102,6 +118,14 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
     def on_shutdown(self, state: Any) -> Any:
         return self._transition("shut down", self._stop)
 
+    def _diagnose(self) -> None:
+        level, message, values = self.diagnosis() if self._thread else (DiagnosticStatus.WARN, "not active", {})
+        name = f"{self.get_namespace().rstrip('/')}/{self.get_name()}"
+        pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+        report = DiagnosticArray(status=[DiagnosticStatus(level=level, name=name, message=message, values=pairs)])
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
+
     def _transition(self, name: str, action: Callable[[], None]) -> Any:
         try:
             action()
@@ -116,6 +140,7 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
         self.halt.set()
         self.changing(settings, names)
         self._join()
+        self.succeed(worker)
         self.settings, self.worker = settings, worker
         self._said.clear()
         if active:

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 from geometry_msgs.msg import Point, Pose, Vector3
+from scipy.spatial.transform import Rotation
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pcn_ros.classes import CLASSES, COLOURS
 from pcn_ros.geometry import box_edges
 from pcn_ros.io.pointcloud2 import header
+from pcn_ros.lidar.objects import UNTRACKED
 from pcn_ros.lidar.pipeline import Result
 from pcn_ros.ros.messages import colour_message, message_type
 from pcn_ros.rows import XYZ, Scan
@@ -23,12 +25,16 @@ def box_markers(result: Result) -> MarkerArray:
     """The first marker deletes the last scan's, which RViz would otherwise keep."""
     stamped = header(result.scan.stamp, result.scan.frame, message_type)
     markers = [Marker(header=stamped, action=Marker.DELETEALL)]
-    rows = zip(result.class_ids, result.confidence, result.boxes.tolist(), box_edges(result.boxes), strict=True)
-    for number, (class_id, confidence, (x, y, z, _, _, height, _), edges) in enumerate(rows):
+    axes = Rotation.from_quat(result.orientations).as_matrix() if len(result.boxes) else np.zeros((0, 3, 3))
+    tops = result.boxes[:, :3] + axes[..., 2] * (result.boxes[:, 5:6] / 2 + TEXT_HEIGHT)
+    rows = zip(result.class_ids, result.confidence, tops.tolist(), box_edges(result.boxes, axes), strict=True)
+    for number, (class_id, confidence, (x, y, z), edges) in enumerate(rows):
         common = {"header": stamped, "id": number, "color": colour_message(COLOURS[class_id])}
         ends = [Point(x=x, y=y, z=z) for x, y, z in edges.reshape(-1, 3).tolist()]
-        above = Pose(position=Point(x=x, y=y, z=z + height / 2 + TEXT_HEIGHT))
+        above = Pose(position=Point(x=x, y=y, z=z))
         text = f"{CLASSES[class_id]} {confidence:.0%}"
+        if result.track_ids[number] != UNTRACKED:
+            text += f" #{result.track_ids[number]}"
         markers += [
             Marker(ns="boxes", type=Marker.LINE_LIST, points=ends, scale=Vector3(x=LINE_WIDTH), **common),
             Marker(ns="labels", type=Marker.TEXT_VIEW_FACING, text=text, pose=above, scale=TEXT_SCALE, **common),

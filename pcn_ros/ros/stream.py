@@ -4,10 +4,12 @@ import queue
 import time
 from typing import Any, TypeVar
 
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
 
-from pcn_ros.io.pointcloud2 import decode
+from pcn_ros.io.pointcloud2 import CLOUD_TYPE, decode
+from pcn_ros.ros.health import Health
 from pcn_ros.ros.lifecycle import ManagedNode, WorkerT, describe
 from pcn_ros.rows import Scan
 from pcn_ros.settings import SubscriberSettings
@@ -23,11 +25,11 @@ class StreamNode(ManagedNode[SettingsT, WorkerT]):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._waiting: queue.Queue[PointCloud2] = queue.Queue(maxsize=1)
+        self._waiting: queue.Queue[tuple[Scan, float]] = queue.Queue(maxsize=1)
         self._subscription: Any = None
-        self._dropped = self._reported = 0
-        self._next_report = 0.0
-        self.create_timer(LOOK_PERIOD, self._look_round)
+        self._health, self._silence = Health(), ""
+        self._reported, self._next_report = 0, 0.0
+        self.every(LOOK_PERIOD, self._look_round)
 
     def answer(self, scan: Scan) -> None:
         raise NotImplementedError
@@ -35,6 +37,7 @@ class StreamNode(ManagedNode[SettingsT, WorkerT]):
     def connect(self) -> None:
         qos = QoSProfile(depth=DEPTH, reliability=self._reliability())
         self._subscription = self.create_subscription(PointCloud2, self.topic, self._receive, qos)
+        self._health.last_heard = time.monotonic()
         self.get_logger().info(f"listening on {self._subscription.topic_name} ({qos.reliability.name.lower()})")
 
     def disconnect(self) -> None:
@@ -46,24 +49,44 @@ class StreamNode(ManagedNode[SettingsT, WorkerT]):
     def serve(self) -> None:
         while not self.halt.is_set():
             try:
-                message = self._waiting.get(timeout=0.1)
+                scan, heard = self._waiting.get(timeout=0.1)
             except queue.Empty:
                 continue
             try:
-                self.answer(decode(message))
+                self.answer(scan)
+                self._health.note_answer(heard)
             except Exception as error:
-                self.warn_once(f"skipped a cloud: {describe(error)}")
+                self._health.failed += 1
+                self._skip(error)
+
+    def diagnosis(self) -> tuple[bytes, str, dict[str, object]]:
+        level, message, values = self._health.status()
+        return (DiagnosticStatus.WARN, self._silence, values) if self._silence else (level, message, values)
 
     def _receive(self, message: PointCloud2) -> None:
-        self._dropped += self._discard()
-        self._waiting.put_nowait(message)
+        """Decoding copies nothing. Doing it here keeps a malformed cloud from taking a waiting one's place."""
+        health = self._health
+        health.received, health.last_heard = health.received + 1, time.monotonic()
+        try:
+            scan = decode(message)
+        except Exception as error:
+            health.malformed += 1
+            self._skip(error)
+            return
+        self._discard()
+        self._waiting.put_nowait((scan, health.last_heard))
 
-    def _discard(self) -> bool:
+    def _skip(self, error: Exception) -> None:
+        self._health.note_trouble(text := f"skipped a cloud: {describe(error)}")
+        self.warn_once(text)
+
+    def _discard(self) -> None:
         try:
             self._waiting.get_nowait()
         except queue.Empty:
-            return False
-        return True
+            return
+        self._health.dropped += 1
+        self._health.note_trouble("falling behind")
 
     def _reliability(self) -> ReliabilityPolicy:
         """A reliable subscriber hears no best-effort driver, and a best-effort one loses large clouds."""
@@ -76,7 +99,18 @@ class StreamNode(ManagedNode[SettingsT, WorkerT]):
         if self._subscription and self._subscription.qos_profile.reliability != self._reliability():
             self.disconnect()
             self.connect()
-        if self._dropped > self._reported and time.monotonic() > self._next_report:
-            fresh, self._reported = self._dropped - self._reported, self._dropped
+        silence = self._describe_silence() if self._subscription and self._health.silent else ""
+        if silence and silence != self._silence:
+            self.get_logger().warning(silence)
+        self._silence, dropped = silence, self._health.dropped
+        if dropped > self._reported and time.monotonic() > self._next_report:
+            fresh, self._reported = dropped - self._reported, dropped
             self._next_report = time.monotonic() + REPORT_PERIOD
-            self.get_logger().warning(f"falling behind: dropped {fresh} older scans ({self._dropped} in all)")
+            self.get_logger().warning(f"falling behind: dropped {fresh} older scans ({dropped} in all)")
+
+    def _describe_silence(self) -> str:
+        wanted, own = self._subscription.topic_name, {each.topic_name for each in self.publishers}
+        clouds = [name for name, types in self.get_topic_names_and_types() if CLOUD_TYPE in types and name not in own]
+        others = ", ".join(sorted(name for name in clouds if name != wanted and self.count_publishers(name)))
+        cause = "whose publisher is silent" if self.count_publishers(wanted) else "which has no publisher"
+        return f"waiting for clouds on {wanted}, {cause}. Other cloud topics: {others or 'none'}"

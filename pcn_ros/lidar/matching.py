@@ -1,0 +1,70 @@
+"""Which sighting belongs to which track. Only near pairs are looked at, so the work grows with the crowd."""
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.spatial import cKDTree
+
+from pcn_ros.geometry import Array, Clusters, turn
+from pcn_ros.lidar.beliefs import Sightings
+
+NEIGHBOURS = 6
+# Half of the longest vehicle.
+REACH = 9.0
+# A pair that costs more is no match. A cost is twice a negative log-likelihood.
+GATE = 16.0
+
+
+def near_pairs(places: Array, others: Array, reach: float, count: int = NEIGHBOURS) -> tuple[Array, Array]:
+    """Rows of (N, 2) places, each with the rows of its nearest others."""
+    found = cKDTree(others).query(places, list(range(1, count + 1)), distance_upper_bound=reach)[1]
+    rows, columns = np.nonzero(found < len(others))
+    return rows, found[rows, columns]
+
+
+def match(boxes: Array, spreads: Array, seen: Sightings) -> tuple[Array, Array]:
+    """The rows of predicted boxes, whose centres have (N, 2, 2) spreads, and those of their sightings."""
+    rows, columns = near_pairs(boxes[:, :2], seen.boxes[:, :2], np.inf)
+    costs = _costs(boxes[rows], spreads[rows], seen.boxes[columns], seen.margins[columns, ::3].sum(axis=1))
+    return _cheapest(rows, columns, costs, (len(boxes), len(seen.boxes)))
+
+
+def _costs(boxes: Array, spreads: Array, seen: Array, guessed: Array) -> Array:
+    """`guessed`: how much of the length of each seen box lies past its points."""
+    offset = seen[:, :2] - boxes[:, :2]
+    along = np.stack([np.cos(seen[:, 6]), np.sin(seen[:, 6])], axis=1)
+    footprints = [np.sort(each[:, 3:5], axis=1) for each in (boxes, seen)]
+    mismatch, turned = np.abs(footprints[0] - footprints[1]), np.sin(seen[:, 6] - boxes[:, 6])
+    # A box that is sized or turned wrongly has its centre wrong too.
+    slip = 0.5 * np.abs(turned) * np.diff(footprints[0])[:, 0] + 0.3 * mismatch[:, 0] + 0.08 + 0.05 * seen[:, 4]
+    spreads = spreads + np.square(slip)[:, None, None] * np.eye(2)
+    spreads += np.square(0.2 * guessed + 0.4 * mismatch[:, 1])[:, None, None] * along[:, :, None] * along[:, None]
+    distance = (offset[:, None] @ np.linalg.solve(spreads, offset[..., None]))[:, 0, 0]
+    unlike = np.square(np.log(footprints[0] / footprints[1]) / 0.3).sum(axis=1)
+    return np.asarray(distance + unlike + np.log(np.linalg.det(spreads) / 0.2**4).clip(0) / 2)
+
+
+def _cheapest(rows: Array, columns: Array, costs: Array, shape: tuple[int, int]) -> tuple[Array, Array]:
+    """The one-to-one pairs of least total cost. Each row also has a column of its own, which stands for no match."""
+    fair, every = costs < GATE, np.arange(shape[0])
+    places = np.append(rows[fair], every), np.append(columns[fair], shape[1] + every)
+    table = csr_matrix((1 + np.append(costs[fair], np.full(shape[0], GATE)), places), (shape[0], sum(shape)))
+    rows, columns = min_weight_full_bipartite_matching(table)
+    return rows[columns < shape[1]], columns[columns < shape[1]]
+
+
+def margins(clusters: Clusters, boxes: Array) -> Array:
+    """(N, 6): how far each box reaches past its points, against and then along its x, y and z."""
+    low, high = clusters.in_boxes(boxes).bounds
+    return np.hstack([boxes[:, 3:6] / 2 + low, boxes[:, 3:6] / 2 - high])
+
+
+def in_frames(places: Array, boxes: Array) -> Array:
+    return turn(places - boxes[:, :3], -boxes[:, 6])
+
+
+def inside(places: Array, boxes: Array) -> tuple[Array, Array]:
+    """Rows of (N, 3) places, each with the row of a box whose footprint holds it."""
+    rows, near = near_pairs(places[:, :2], boxes[:, :2], REACH, 3)
+    held = (np.abs(in_frames(places[rows], boxes[near])) < boxes[near, 3:6] / 2)[:, :2].all(axis=1)
+    return rows[held], near[held]

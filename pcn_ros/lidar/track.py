@@ -1,0 +1,145 @@
+"""Follow objects from scan to scan, with no odometry: which cluster is which object, and when one begins and ends."""
+
+import numpy as np
+
+from pcn_ros.classes import DECLINED
+from pcn_ros.geometry import Array, Clusters
+from pcn_ros.lidar import beliefs, matching, memory
+from pcn_ros.lidar.beliefs import BELIEF, PEDESTRIAN, Sightings, boxes_of
+from pcn_ros.lidar.box_filter import PLACE, SIZE
+from pcn_ros.lidar.complete import Estimates
+from pcn_ros.lidar.objects import UNTRACKED, Labels, Objects
+from pcn_ros.lidar.scenery import Motion, Scenery
+
+# Seconds. A longer gap between stamps is a jump. A track ends when unseen for this long, and a new one sooner.
+LONGEST_GAP, LONGEST_UNSEEN, NEW_UNSEEN, USUAL_PERIOD = 1.05, 1.5, 0.25, 0.1
+ESTABLISHED = 3
+# A cluster within this of where one of the last scan has moved to is the same thing.
+SAME_PLACE = 0.8
+
+
+class Tracker:
+    def __init__(self, threshold: float) -> None:
+        """`threshold`: how likely to be an object a thing must be."""
+        self._threshold, self.next_id = threshold, 0
+        self._stamp, self._frame = 0, ""
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every track. Their IDs are not used again."""
+        self._tracks, self._promise = np.zeros(0, BELIEF), np.zeros(0)
+        self._turn_rate, self._drift = 0.0, 0j
+        self._scenery: Scenery | None = None
+
+    def step(self, clusters: Clusters, found: Estimates, stamp: int, frame: str) -> tuple[Labels, Objects, Clusters]:
+        """Also gives what earlier scans saw of each object."""
+        promise = self._advance(Scenery(clusters), 1 - found.chances[:, DECLINED], stamp, frame)
+        sighted, seen = (
+            found.class_ids != DECLINED,
+            Sightings(found.boxes, np.zeros((len(clusters), 6)), clusters.counts),
+        )
+        seen.margins[sighted] = matching.margins(clusters.select(sighted), found.boxes[sighted])
+
+        owner, rows = self._assign(clusters, seen, sighted, found.too_large)
+        rows = rows[sighted[rows]]
+        rows = rows[~self._shared(clusters, rows, owner)]
+        beliefs.correct(self._tracks, owner[rows], seen[rows])
+        new = np.flatnonzero(sighted & (owner == UNTRACKED) & (promise >= self._threshold))
+        owner[new] = self._begin(seen[new], found.class_ids[new])
+        fresh = np.zeros(len(clusters), bool)
+        fresh[rows] = fresh[new] = True
+
+        rows = _best_of_each(owner, clusters.counts, fresh)
+        beliefs.vote(self._tracks, owner[rows], found.chances[rows], (clusters.counts * found.judged)[rows])
+        labels = self._label(owner, 1 - promise)
+        rows = rows[labels.class_ids[rows] != DECLINED]
+        boxes, kept = boxes_of(self._tracks)[owner[rows]], self._tracks["memory"]
+        earlier = memory.recall(kept[owner[rows]], boxes)
+        memory.remember(kept, owner[rows[fresh[rows]]], clusters.take(rows[fresh[rows]]), boxes[fresh[rows]])
+        velocities = beliefs.velocities_of(self._tracks, self._turn_rate)[owner[rows]]
+        return labels, Objects(rows, boxes, velocities), earlier
+
+    def _advance(self, scenery: Scenery, chances: Array, stamp: int, frame: str) -> Array:
+        """Move the tracks on to this scan. Return how likely each cluster is to be an object, given the last scan."""
+        seconds, before, motion = (stamp - self._stamp) / 1e9, self._scenery, Motion()
+        follows = frame == self._frame and 0 <= seconds <= LONGEST_GAP
+        if before and follows:
+            motion = scenery.motion_since(before, seconds or USUAL_PERIOD, self._turn_rate * seconds)
+        if before and follows and (motion.known or not scenery.is_elsewhere(before)):
+            self._retire(seconds or USUAL_PERIOD)
+            beliefs.predict(self._tracks, seconds, motion)
+            if seconds:
+                self._turn_rate, self._drift = motion.turn / seconds, motion.shift / seconds
+            now, then = (each[:, None].view(float) for each in (scenery.places, motion.moved(before.places)))
+            rows, earlier = matching.near_pairs(now, then, SAME_PLACE, 1)
+            chances[rows] = (chances[rows] + self._promise[earlier]) / 2
+        else:
+            self.reset()
+        self._scenery, self._promise, self._stamp, self._frame = scenery, chances, stamp, frame
+        return chances
+
+    def _retire(self, seconds: float) -> None:
+        """End the tracks that have been unseen too long, and the unseen doubles of vehicles that are seen."""
+        tracks, boxes = self._tracks, boxes_of(self._tracks)
+        patience = np.where(tracks["sightings"] < ESTABLISHED, max(NEW_UNSEEN, 1.5 * seconds), LONGEST_UNSEEN)
+        alive, seen = tracks["unseen"] + seconds <= patience, tracks["unseen"] == 0
+        lost = np.flatnonzero(~seen & (tracks["class_id"] < PEDESTRIAN))
+        rows, hosts = matching.inside(boxes[lost, :3], boxes[seen])
+        alive[lost[rows[tracks["sightings"][lost[rows]] <= tracks["sightings"][seen][hosts]]]] = False
+        tracks["unseen"] += seconds
+        self._tracks = tracks if alive.all() else tracks[alive]
+
+    def _assign(self, clusters: Clusters, seen: Sightings, sighted: Array, too_large: Array) -> tuple[Array, Array]:
+        """Each cluster's track, and the cluster that stands for each such track.
+
+        An established track also owns what lies in its box: its pieces, or what is left when it is mostly hidden.
+        """
+        owner, matched = np.full(len(clusters), UNTRACKED), np.zeros(len(clusters), bool)
+        boxes, rows, (low, high) = boxes_of(self._tracks), np.flatnonzero(sighted), clusters.bounds
+        tracks, pairs = matching.match(boxes, self._tracks["spread"][:, PLACE, PLACE], seen[rows])
+        owner[rows[pairs]], matched[rows[pairs]] = tracks, True
+
+        known, free = np.flatnonzero(self._tracks["sightings"] >= ESTABLISHED), np.flatnonzero(~matched & ~too_large)
+        rows, hosts = matching.inside((low + high)[free] / 2, boxes[known])
+        rows, hosts = free[rows], known[hosts]
+        slack = np.tile(0.2 + 0.2 * boxes[hosts, SIZE], 2)
+        within = (matching.margins(clusters.take(rows), boxes[hosts]) > -slack).all(axis=1)
+        owner[rows[within]] = hosts[within]
+        return owner, _best_of_each(owner, clusters.counts, matched)
+
+    def _shared(self, clusters: Clusters, rows: Array, owner: Array) -> Array:
+        """Which of these clusters also hold a track that has none of its own: two that pass close are cut as one."""
+        lost, boxes = self._tracks["sightings"] >= ESTABLISHED, boxes_of(self._tracks)
+        lost[owner[owner != UNTRACKED]] = False
+        own, places = boxes[owner[rows]], boxes[lost, :3]
+        pairs, others = matching.near_pairs(own[:, :2], places[:, :2], matching.REACH)
+        box = own[pairs]
+        margins = matching.margins(clusters.take(rows[pairs]), box)
+        local = matching.in_frames(places[others], box)
+        among = (local > margins[:, :3] - box[:, SIZE] / 2) & (local < box[:, SIZE] / 2 - margins[:, 3:])
+        apart = (np.abs(local) > box[:, SIZE] / 2 - 0.2)[:, :2].any(axis=1)
+        return np.isin(np.arange(len(rows)), pairs[among[:, :2].all(axis=1) & apart])
+
+    def _begin(self, seen: Sightings, class_ids: Array) -> Array:
+        numbers, before = np.arange(len(class_ids)), len(self._tracks)
+        if len(numbers):
+            new = beliefs.begin((self.next_id + numbers) % 2**31, seen, class_ids, self._drift)
+            self._tracks, self.next_id = np.concatenate([self._tracks, new]), self.next_id + len(numbers)
+        return before + numbers
+
+    def _label(self, owner: Array, doubt: Array) -> Labels:
+        labels = Labels(np.full(len(owner), UNTRACKED), np.full(len(owner), DECLINED), doubt)
+        rows = np.flatnonzero(owner != UNTRACKED)
+        ids, class_ids, votes = (self._tracks[name][owner[rows]] for name in ("id", "class_id", "class_votes"))
+        chances = votes / votes.sum(axis=1, keepdims=True)
+        real = 1 - chances[:, DECLINED] >= self._threshold - 1e-6
+        labels.track_ids[rows[real]], labels.class_ids[rows[real]] = ids[real], class_ids[real]
+        labels.confidence[rows] = chances[np.arange(len(rows)), labels.class_ids[rows]]
+        return labels
+
+
+def _best_of_each(owner: Array, counts: Array, preferred: Array) -> Array:
+    """One cluster for each track that has any, in order: a preferred one, or else the largest."""
+    owned = np.flatnonzero(owner != UNTRACKED)
+    owned = owned[np.lexsort((-counts[owned], ~preferred[owned]))]
+    return np.sort(owned[np.unique(owner[owned], return_index=True)[1]])
