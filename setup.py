@@ -15,7 +15,9 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["pcn_ros", "pcn_ros.*"]),
-    package_data={"pcn_ros": ["py.typed", "models/*/*", "config/*.*", "config/training/*", "launch/*.py"]},
+    package_data={
+        "pcn_ros": ["py.typed", "models/*/*", "config/*.*", "config/dds/*", "config/training/*", "launch/*.py"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/pcn_ros"]),
         ("share/pcn_ros", ["package.xml"]),

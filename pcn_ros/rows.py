@@ -7,6 +7,7 @@ from numpy.lib import recfunctions
 
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
+from pcn_ros.limits import POINTS
 
 XYZ = ("x", "y", "z")
 
@@ -43,6 +44,7 @@ def from_columns(table: Array, columns: tuple[str, ...]) -> Array:
 def as_rows(cloud: Array) -> Array:
     """A structured array as it is; a table with x y z first, with its columns named."""
     cloud = np.asarray(cloud)
+    POINTS.check(cloud.size if cloud.dtype.names or not cloud.ndim else len(cloud))
     if cloud.dtype.names and all(cloud.dtype[name].kind in "fiub" for name in cloud.dtype.names):
         return cloud.reshape(-1)
     if cloud.shape == (0,) and not cloud.dtype.names:

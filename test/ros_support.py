@@ -6,9 +6,18 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
-from support import BIN, wait_until
+from support import BIN, cloud, seen_object, wait_until
+
+from pcn_ros.ros.messages import cloud_message
+from pcn_ros.rows import Scan
 
 NUMBERS = itertools.count()
+
+
+def car_message(stamp, ahead=0.0):
+    points = seen_object()[0].copy()
+    points[:, 0] += ahead
+    return cloud_message(Scan(cloud(points, cluster_id=(7, "i4")), stamp, "lidar"))
 
 
 class Robot:

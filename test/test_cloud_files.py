@@ -57,6 +57,14 @@ def test_text_as_people_save_it(tmp_path, text):
     assert np.array_equal(points_of(read_cloud(tmp_path / "a.pcd")), [[1, 2, 3], [np.nan, 5, 6]], equal_nan=True)
 
 
+@pytest.mark.parametrize(("start", "end"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_a_text_ply_as_people_save_it(tmp_path, start, end):
+    lines = ["ply", "format ascii 1.0", "comment é", "element vertex 2", *(f"property float {axis}" for axis in "xyz")]
+    path = tmp_path / "mon nuage é.PLY"
+    path.write_bytes((start + end.join([*lines, "end_header", "1 2 3", "4 5 6", "", ""])).encode())
+    assert read_cloud(path).tolist() == [(1, 2, 3), (4, 5, 6)]
+
+
 def test_pcl_padding_is_skipped(tmp_path):
     header = b"FIELDS x y z _ ring _\nSIZE 4 4 4 1 2 1\nTYPE F F F U U U\nCOUNT 1 1 1 4 1 0\nWIDTH 1\nDATA binary\n"
     (tmp_path / "a.pcd").write_bytes(header + struct.pack("<3f4xH", 1, 2, 3, 7) + bytes(40))

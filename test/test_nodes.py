@@ -1,4 +1,5 @@
 import json
+import os
 import time
 
 import numpy as np
@@ -9,6 +10,7 @@ from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import ReliabilityPolicy
 from rclpy.serialization import serialize_message
+from ros_support import car_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 from support import FIRST_KITTI_STAMP, ROOT, cloud, seen_object
@@ -23,10 +25,6 @@ from pcn_ros.rows import Scan, points_of
 from pcn_ros.sources import open_source
 
 SCANS = "kitti/velo/pointcloud"
-
-
-def car_message(stamp):
-    return cloud_message(Scan(cloud(seen_object()[0], cluster_id=(7, "i4")), stamp, "lidar"))
 
 
 def generated(message):
@@ -103,9 +101,12 @@ def test_replay_keeps_a_cloud_organised_and_skips_a_malformed_one(robot, tmp_pat
     assert robot.log("replay").count("data length") == 1
 
 
-def test_the_profile_for_other_machines_loads(robot, monkeypatch):
+@pytest.mark.parametrize("profile", ["fastdds.xml", "dds/open3.xml"])
+def test_the_profile_for_other_machines_loads(robot, monkeypatch, profile):
+    if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy"):
+        profile = profile.replace("3", "2")
     for variable in PROFILE_VARIABLES:
-        monkeypatch.setenv(variable, str(ROOT / "config/fastdds.xml"))
+        monkeypatch.setenv(variable, str(ROOT / "config" / profile))
     robot.start("segmentation")
     heard = robot.hear("clusters")
     assert robot.ask(robot.talk(SCANS), car_message(1), heard).width > 0

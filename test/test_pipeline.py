@@ -41,7 +41,8 @@ def test_every_measured_point_stays_with_all_its_fields(street):
     assert made["generated"].all()
     assert made["cluster_id"].tolist() == [3] * 256 + [70] * 256
     assert made["class_id"].tolist() == [PEDESTRIAN] * 256 + [CAR] * 256
-    assert (scan.rows["track_id"] == -1).all()
+    assert np.array_equal(seen["track_id"], np.array([1, 0, -1])[group])
+    assert made["track_id"].tolist() == [0] * 256 + [1] * 256
     assert made["confidence"][-1] == seen["confidence"][group == 0][0] > 0.5
 
 

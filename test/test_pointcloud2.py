@@ -65,7 +65,8 @@ def test_a_blank_message_is_an_empty_cloud():
         (lambda m: setattr(m.fields[2], "offset", 11), "point_step"),
         (lambda m: setattr(m.fields[2], "count", 2**31), "values for each point"),
         (lambda m: setattr(m, "point_step", 0), "point_step"),
-        (lambda m: setattr(m, "width", 2**31), "data length"),
+        (lambda m: setattr(m, "width", 2**20), "data length"),
+        (lambda m: setattr(m, "width", 2**31), "the limit is"),
     ],
 )
 def test_a_damaged_message_names_its_cause(damage, cause):

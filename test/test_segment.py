@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from drive_support import scan_of, shape
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -8,7 +9,8 @@ from support import cloud, scan_scene
 from pcn_ros import Segmenter
 from pcn_ros.geometry import turn
 from pcn_ros.simulate.lidar import Lidar
-from pcn_ros.simulate.scene import GROUND, Scene
+from pcn_ros.simulate.scene import CLUTTER, GROUND, Scene
+from pcn_ros.simulate.solids import block, tube
 from pcn_ros.simulate.vehicles import vehicle
 
 
@@ -74,3 +76,43 @@ def test_clusters_keep_their_other_fields():
     assert 0 < len(rows) < len(points)
     assert np.array_equal(rows["x"], points[rows["index"], 0])
     assert np.array_equal(rows["cluster_id"], Segmenter().label(points)[rows["index"]])
+
+
+def assert_one_cluster_each(scan, cars, share=0.97):
+    ids = Segmenter().label(scan.points)
+    winners = [np.bincount(ids[(scan.owner == car) & (ids >= 0)]) for car in range(cars)]
+    assert min(counts.max() / counts.sum() for counts in winners) > share
+    assert len({counts.argmax() for counts in winners}) == cars
+    return ids, [counts.argmax() for counts in winners]
+
+
+@pytest.mark.parametrize("place", [-0.3, 0, 0.25])
+def test_a_car_cut_by_a_pole_is_one_cluster_and_the_pole_another(place):
+    scan = scan_of([("car", 14, 0, np.pi / 2)], [tube((5, place, 0), (5, place, 4), 0.15)])
+    ids, (car,) = assert_one_cluster_each(scan, 1)
+    assert car not in ids[scan.owner == CLUTTER]
+
+
+def test_what_is_seen_through_the_windows_is_part_of_the_car():
+    body, far_pillar = block((10, -2, 0.2), (10.1, 2, 1)), block((11.6, -1, 0.9), (11.7, 0.6, 1.45))
+    scan = scan_of([], [body, far_pillar])
+    ids = Segmenter().label(scan.points)[(scan.owner == CLUTTER) & (scan.height > 0.4)]
+    assert len(set(ids)) == 1
+
+
+def test_two_people_either_side_of_a_pole_s_shadow_stay_two():
+    people = [("pedestrian", 12, y, 0) for y in (-0.6, 0.6)]
+    assert_one_cluster_each(scan_of(people, [tube((4, 0, 0), (4, 0, 4), 0.15)]), 2)
+
+
+@pytest.mark.parametrize(("start", "side"), [(-7, 4), (2, -5), (8, 6)])
+@pytest.mark.parametrize("gap", [0.15, 0.4])
+def test_cars_parked_nose_to_tail_are_parted(start, side, gap):
+    lengths = np.array([shape("car", number).size[0] for number in range(3)]) + gap
+    row = [("car", x, side, 0) for x in start + np.cumsum(lengths) - lengths / 2]
+    assert_one_cluster_each(scan_of(row), 3, share=0.8)
+
+
+@pytest.mark.parametrize("label", ["van", "truck", "bus"])
+def test_a_long_vehicle_is_not_parted(label):
+    assert_one_cluster_each(scan_of([(label, 8, 7, 0.1)]), 1, share=0.9)

@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from pcn_ros.allocator import keep_freed_memory
 from pcn_ros.cli import annotate, complete, convert, data, demo, evaluate, models, predict, suction, tables, train
 from pcn_ros.errors import PcnError
 
@@ -34,6 +35,7 @@ for command in (
 def main() -> None:
     # Ending by an exception lets half-written output be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    keep_freed_memory()
     try:
         app(prog_name="pcn_ros")
     except PcnError as error:

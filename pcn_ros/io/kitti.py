@@ -89,7 +89,9 @@ def _mount(calibration: Path) -> Array:
     with reading(calibration, "calibration file"):
         lines = (line.partition(":") for line in calibration.read_text("utf-8-sig").splitlines())
         values = {key.strip(): numbers.split() for key, _, numbers in lines}
-        pose[:3, :3], pose[:3, 3] = np.array(values["R"], float).reshape(3, 3), np.array(values["T"], float)
+        pose[:3, :3], pose[:3, 3] = _numbers(values["R"], 9).reshape(3, 3), _numbers(values["T"], 3)
+        if not np.allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=0.01) or np.linalg.det(pose) < 0:
+            raise InputError("its R is no rotation")
         return np.linalg.inv(pose)
 
 
@@ -101,13 +103,20 @@ def _poses(folder: Path, scans: list[Path]) -> list[Array]:
     records = np.zeros((len(paths), 6))
     for record, path in zip(records, paths, strict=True):
         with reading(path, "OXTS record"):
-            record[:] = np.array(path.read_text("utf-8-sig").split()[:6], float).reshape(6)
+            record[:] = _numbers(path.read_text("utf-8-sig").split()[:6], 6)
     latitude, longitude = np.radians(records[:, :2].T)
     scale = EARTH_RADIUS * np.cos(latitude[0])
     places = np.stack([scale * longitude, scale * np.arcsinh(np.tan(latitude)), records[:, 2]], axis=1)
     poses = np.tile(np.eye(4), (len(paths), 1, 1))
     poses[:, :3, :3], poses[:, :3, 3] = Rotation.from_euler("xyz", records[:, 3:]).as_matrix(), places - places[0]
     return list(poses)
+
+
+def _numbers(words: list[str], count: int) -> Array:
+    numbers = np.array(words, float)
+    if len(numbers) != count or not (np.abs(numbers) < 1e9).all():
+        raise InputError(f"expected {count} ordinary numbers, not '{' '.join(words)[:100]}'")
+    return numbers
 
 
 def _transform(stamp: int, parent: str, child: str, pose: Array) -> Transform:

@@ -38,7 +38,7 @@ def read_cars(path: Path) -> list[Car]:
     for car in _crops(path) if path.suffix.lower() == ".npz" else _tracklets(path):
         local, half = car.in_box(car.points), car.box[3:6] / 2
         inside = (np.abs(local) <= half + MARGIN).all(axis=1) & (local[:, 2] > GROUND - half[2])
-        if inside.sum() >= MIN_POINTS:
+        if inside.sum() >= MIN_POINTS and np.isfinite(car.box).all():
             cars.append(car._replace(points=car.points[inside]))
     if not cars:
         raise InputError(f"{path}: no labelled car with {MIN_POINTS} points or more")

@@ -6,7 +6,7 @@ from pcn_ros.geometry import Array
 from pcn_ros.lidar.footprints import AXES, Footprints, fits
 
 # In metres. A cluster that fits the first footprint may be one vehicle; one past the second is no row of cars.
-ONE, ROW = (5.7, 2.6), (60.0, 6.5)
+ONE, ROW = (5.2, 2.6), (60.0, 6.5)
 LOWEST_ROOF, HIGHEST_ROOF, STEP = 1.15, 2.15, 0.12
 # The car that is cut off: its least, usual and greatest extent along the row, then its least and greatest across.
 NOSE_TO_TAIL, SIDE_BY_SIDE = (2.8, 4.2, 5.4, 0.7, 2.5), (1.5, 2.0, 2.6, 2.2, 5.4)

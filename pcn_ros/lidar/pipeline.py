@@ -15,7 +15,6 @@ from pcn_ros.lidar.memory import weave
 from pcn_ros.lidar.mount import Mount
 from pcn_ros.lidar.objects import UNTRACKED, Labels, Objects
 from pcn_ros.lidar.track import Tracker
-from pcn_ros.limits import POINTS
 from pcn_ros.nn.view import MAX_SPAN
 from pcn_ros.rows import XYZ, Scan, as_rows, extended, names, pick, points_of
 from pcn_ros.settings import CompleterSettings, PipelineSettings
@@ -56,7 +55,7 @@ class Pipeline:
 
     def step(self, cloud: Array, stamp: int = 0, frame: str = "", one_object: bool = False) -> Result:
         """Complete a cloud, whose `stamp` is in nanoseconds. With `one_object`, any IDs in it are not used."""
-        POINTS.check(len(cloud := as_rows(cloud)))
+        cloud = as_rows(cloud)
         points, mount = points_of(cloud), self._mount
         measured = np.flatnonzero(is_measured(points))
         if len(measured) < len(cloud):

@@ -83,6 +83,8 @@ class Tracker:
         tracks, boxes = self._tracks, boxes_of(self._tracks)
         patience = np.where(tracks["sightings"] < ESTABLISHED, max(NEW_UNSEEN, 1.5 * seconds), LONGEST_UNSEEN)
         alive, seen = tracks["unseen"] + seconds <= patience, tracks["unseen"] == 0
+        # With no velocity yet, a track that has missed a scan could be taken for any of its neighbours.
+        alive &= seen | (tracks["sightings"] > 1)
         lost = np.flatnonzero(~seen & (tracks["class_id"] < PEDESTRIAN))
         rows, hosts = matching.inside(boxes[lost, :3], boxes[seen])
         alive[lost[rows[tracks["sightings"][lost[rows]] <= tracks["sightings"][seen][hosts]]]] = False

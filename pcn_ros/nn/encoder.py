@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from pcn_ros.nn.dense import Dense
 from pcn_ros.nn.layers import point_max
 
 
@@ -25,21 +26,20 @@ class ClusterEncoder(nn.Module):
 
     def __init__(self, inputs: int, context: int, width: int, code: int, depth: int) -> None:
         super().__init__()
-        self.embed = nn.Linear(inputs, width)
-        self.local = nn.Linear(width, width)
-        self.summary = nn.Sequential(nn.Linear(width + context, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
-        self.mix = nn.Linear(width, width, bias=False)
-        self.lift = nn.Linear(width, 2 * width, bias=False)
-        self.merge = nn.Linear(3 * width + context, code)
+        self.embed = Dense(inputs, width)
+        self.local = Dense(width, width)
+        self.summary = nn.Sequential(Dense(width + context, 2 * width), nn.ReLU(), Dense(2 * width, width))
+        self.mix = Dense(width, width, bias=False)
+        self.lift = Dense(width, 2 * width, bias=False)
+        self.merge = Dense(3 * width + context, code)
         self.blocks = nn.ModuleList(
-            nn.Sequential(nn.LayerNorm(code), nn.Linear(code, code), nn.GELU(), nn.Linear(code, code))
-            for _ in range(depth)
+            nn.Sequential(nn.LayerNorm(code), Dense(code, code), nn.GELU(), Dense(code, code)) for _ in range(depth)
         )
         self.norm = nn.LayerNorm(code)
 
     def forward(self, features: Tensor, owner: Tensor, context: Tensor) -> Tensor:
         blocks = features.shape[:2]
-        local = self.local(self.embed(features.flatten(0, 1)).relu_()).relu_()
+        local = self.local(self.embed(features.flatten(0, 1), relu=True), relu=True)
         summary = torch.cat([pool(local.unflatten(0, blocks), owner, len(context)), context], 1)
         mixed = (self.mix(local).unflatten(0, blocks) + self.summary(summary).index_select(0, owner)[:, None]).relu_()
         code = self.merge(torch.cat([pool(self.lift(mixed), owner, len(context)), summary], 1)).float()

@@ -13,6 +13,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pcn_ros.nn.dense import Dense
 from pcn_ros.nn.encoder import ClusterEncoder, pool, turn
 from pcn_ros.nn.view import CONTEXT, Views
 from pcn_ros.settings import Settings
@@ -85,7 +86,7 @@ class PoseNet(nn.Module):
         self.first_look = ClusterEncoder(POINT_FEATURES, CONTEXT, config.first_width, config.code // 2, 1)
         self.glance = nn.Linear(config.code // 2, 3)
         self.second_look = ClusterEncoder(POINT_FEATURES, CONTEXT + 5, config.width, config.code, config.depth)
-        self.head = nn.Linear(config.code, PER_CLASS * len(classes) + 1)
+        self.head = Dense(config.code, PER_CLASS * len(classes) + 1)
         nn.init.zeros_(self.head.weight)
         self.register_buffer("reach", torch.tensor([REACH.get(name, 1.0) for name in classes]))
         # Fitted on held-out data after training, so that class probabilities mean what they say.

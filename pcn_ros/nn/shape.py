@@ -9,6 +9,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pcn_ros.nn.dense import Dense
 from pcn_ros.nn.encoder import ClusterEncoder, turn
 from pcn_ros.nn.view import CONTEXT, Views
 from pcn_ros.settings import Settings
@@ -41,7 +42,7 @@ class ShapeNet(nn.Module):
         super().__init__()
         self.classes, self.patches = len(classes), config.patches
         self.encoder = ClusterEncoder(7, CONTEXT + 5 + len(classes), config.width, config.code, config.depth)
-        self.head = nn.Linear(config.code, 9 * config.patches)
+        self.head = Dense(config.code, 9 * config.patches)
         nn.init.zeros_(self.head.weight)
         self.template = nn.Parameter(_dome(config.patches))
 

@@ -27,8 +27,9 @@ def apply_profile(environment: Environment = os.environ) -> None:
     local = environment.get("ROS_LOCALHOST_ONLY") == "1" or (
         environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST" and distribution != "humble"
     )
-    profile = files("pcn_ros") / "config" / ("fastdds_local.xml" if local else "fastdds.xml")
-    environment[PROFILE_VARIABLES[0 if distribution in ("humble", "iron", "jazzy") else 1]] = str(profile)
+    version = 2 if distribution in ("humble", "iron", "jazzy") else 3
+    profile = files("pcn_ros") / f"config/dds/{'local' if local else 'open'}{version}.xml"
+    environment[PROFILE_VARIABLES[version - 2]] = str(profile)
 
 
 def isolate(environment: Environment = os.environ) -> None:

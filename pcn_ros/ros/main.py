@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
+from pcn_ros.allocator import keep_freed_memory
 from pcn_ros.errors import MissingDependencyError, PcnError
 from pcn_ros.ros import dds
 
@@ -40,6 +41,7 @@ def ros_session(arguments: list[str]) -> Iterator[threading.Event]:
 def run(name: str) -> int:
     # The nodes share a few cores, and idle maths threads would spin on them.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    keep_freed_memory()
     try:
         with ros_session(sys.argv) as stop:
             node = getattr(import_module(f"pcn_ros.ros.{name}"), f"{name.title()}Node")(f"{name}_node")

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- As fastdds.xml, for when ROS is kept to this machine: it then adds a restricted UDP transport itself. -->
+<!-- The nodes' profile for Fast DDS 3: ../fastdds.xml, with readers that ask again at once for what they lost. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
@@ -7,13 +7,23 @@
       <type>SHM</type>
       <segment_size>16777216</segment_size>
     </transport_descriptor>
+    <transport_descriptor>
+      <transport_id>pcn_ros_udp</transport_id>
+      <type>UDPv4</type>
+    </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="pcn_ros" is_default_profile="true">
     <rtps>
       <userTransports>
         <transport_id>pcn_ros_shm</transport_id>
+        <transport_id>pcn_ros_udp</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
+  <data_reader profile_name="pcn_ros_reader" is_default_profile="true">
+    <times>
+      <heartbeat_response_delay><sec>0</sec><nanosec>0</nanosec></heartbeat_response_delay>
+    </times>
+  </data_reader>
 </profiles>

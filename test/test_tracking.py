@@ -1,0 +1,168 @@
+import numpy as np
+import pytest
+from drive_support import TENTH, row_at, scan_of, shape
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial import cKDTree
+from support import cloud, seen_object
+
+from pcn_ros import Pipeline, Segmenter
+from pcn_ros.geometry import turn
+from pcn_ros.rows import points_of
+from pcn_ros.simulate.solids import block
+from pcn_ros.simulate.street import demo_drive
+
+
+def follow(scans, period=TENTH, **options):
+    segmenter, pipeline = Segmenter(), Pipeline(**options)
+    return [pipeline.step(segmenter.step(points), i * period, "lidar") for i, points in enumerate(scans)]
+
+
+def generated(result, row):
+    rows = result.scan.rows
+    return points_of(rows[(rows["generated"] == 1) & (rows["cluster_id"] == result.cluster_ids[row])])
+
+
+@pytest.fixture(scope="module")
+def overtaken():
+    """A car that falls back past the sensor at 12 m/s."""
+    return [scan_of([("car", 18 - 1.2 * i, 4, 0)], ideal=False, seed=i) for i in range(25)]
+
+
+@pytest.fixture(scope="module")
+def street():
+    return list(demo_drive(12))
+
+
+def test_a_car_keeps_its_id_class_size_and_heading_and_has_its_velocity(overtaken):
+    tracked, alone = (follow([scan.points for scan in overtaken], track=track) for track in (True, False))
+
+    def along(results, name):
+        return np.array([getattr(r, name)[row_at(r, s.boxes[0])] for r, s in zip(results, overtaken, strict=True)])
+
+    def jitter(results):
+        return np.abs(np.diff(along(results, "boxes")[:, 3])).mean()
+
+    assert set(along(tracked, "track_ids")) == {0}
+    assert set(along(tracked, "class_ids")) == {1}
+    assert jitter(tracked) < jitter(alone) / 3
+    assert np.cos(np.diff(along(tracked, "boxes")[:, 6])).min() > 0.99
+    assert np.abs(along(tracked, "velocities")[5:] - (-12, 0, 0)).max() < 1.5
+    assert set(along(alone, "track_ids")) == {-1}
+    assert np.isnan(along(alone, "velocities")).all()
+
+
+def test_the_first_scan_is_answered_at_once_and_as_without_tracking(street):
+    (tracked,), (alone,) = (follow(street[:1], track=track) for track in (True, False))
+    assert len(alone.boxes) >= 5
+    assert np.allclose(points_of(tracked.scan.rows), points_of(alone.scan.rows), atol=1e-3)
+    assert np.allclose(tracked.confidence, alone.confidence, atol=1e-5)
+
+
+def test_what_earlier_scans_saw_serves_when_most_of_a_car_is_hidden():
+    walls = [block((9, -6, 0), (9.2, 1.0, 3)), block((9, 1.6, 0), (9.2, 8, 3))]
+    car = [("car", 14, 2, np.pi / 2)]
+    scans = [scan_of(car, walls * (i >= 6), seed=i) for i in range(9)]
+    box = scans[-1].boxes[0]
+    surface = turn(shape("car", 0).outer_surface(2000, np.random.default_rng(0)) * box[3:6], box[6]) + box[:3]
+    gaps = {}
+    for track in (True, False):
+        last = follow([scan.points for scan in scans], track=track)[-1]
+        rows = last.scan.rows
+        gaps[track] = cKDTree(points_of(rows[rows["x"] > 10])).query(surface)[0].mean()
+    assert gaps[True] < min(0.1, 0.7 * gaps[False])
+
+
+def test_points_of_earlier_scans_are_in_the_surface():
+    points, _ = seen_object()
+    pipeline = Pipeline()
+    first, second = (pipeline.step(points, i * TENTH) for i in range(2))
+    real = cKDTree(points)
+    assert (real.query(generated(first, 0))[0] < 0.002).sum() < 5
+    assert (real.query(generated(second, 0))[0] < 0.002).sum() > 40
+
+
+@pytest.mark.parametrize(
+    ("label", "speed", "apart", "scans"),
+    [("car", 25, 2.6, 12), ("car", 6, 2.3, 30), ("pedestrian", 1.5, 0.9, 30), ("pedestrian", 1.2, 0.5, 30)],
+)
+@pytest.mark.parametrize("across", [False, True])
+def test_two_that_pass_each_other_never_mix(label, speed, apart, scans, across):
+    """Going across the view, one hides the other. People half a metre apart are cut as one cluster for a while."""
+
+    def users(offset):
+        if across:
+            return [(label, 12, offset, np.pi / 2), (label, 12 + apart, -offset, -np.pi / 2)]
+        return [(label, 20 + offset, apart / 2, 0), (label, 20 - offset, -apart / 2, np.pi)]
+
+    drive = [scan_of(users((i - scans / 2) * speed / 10), seed=i) for i in range(scans)]
+    results, ids = follow([scan.points for scan in drive], points=256), [[], []]
+    for scan, result in zip(drive, results, strict=True):
+        for found, box in zip(ids, scan.boxes, strict=True):
+            if (row := row_at(result, box, min(apart / 2, 1))) is not None:
+                found.append(result.track_ids[row])
+    assert min(map(len, ids)) > scans / 2
+    assert [len(set(each)) for each in ids] == [1, 1]
+    assert ids[0][0] != ids[1][0]
+
+
+@pytest.mark.parametrize("turn_per_scan", [0, 0.12])
+def test_parked_cars_keep_their_ids_at_29_m_per_second_and_in_a_sharp_turn(street, turn_per_scan):
+    yaws = turn_per_scan * np.maximum(np.arange(len(street)) - 3, 0)
+    results = follow([turn(points, yaw) for points, yaw in zip(street, yaws, strict=True)], points=256)
+    places = {}
+    for i, (result, yaw) in enumerate(zip(results, yaws, strict=True)):
+        near = np.hypot(*result.boxes[:, :2].T) < 25
+        for track_id, place in zip(result.track_ids[near], turn(result.boxes[near, :3], -yaw), strict=True):
+            places.setdefault(track_id, []).append((place[0] + 32 / 11 * i, place[1]))
+    assert sum(len(each) >= 8 for each in places.values()) >= 4
+    assert max(np.ptp(each, axis=0).max() for each in places.values()) < 2
+
+
+@pytest.mark.parametrize(
+    ("stamp", "frame", "kept"),
+    [(11, "a", True), (10, "a", True), (18, "a", True), (9, "a", False), (600, "a", False), (11, "b", False)],
+)
+def test_tracks_end_when_time_jumps_or_the_frame_changes_and_ids_are_not_reused(stamp, frame, kept):
+    pipeline, (points, _) = Pipeline(points=256), seen_object()
+    assert pipeline.step(points, 10 * TENTH, "a").track_ids.tolist() == [0]
+    assert pipeline.step(points, stamp * TENTH, frame).track_ids.tolist() == [0 if kept else 1]
+
+
+def test_a_scan_of_another_place_is_not_fused_with_the_last(street):
+    here, elsewhere = follow([street[0], turn(street[-1], 2.0)], points=256)
+    assert elsewhere.track_ids.min() > here.track_ids.max()
+
+
+def test_scans_with_no_stamps_do_not_lag():
+    pipeline, (points, _) = Pipeline(points=256), seen_object()
+    boxes = [pipeline.step(np.add(points, (0.3 * i, 0, 0))).boxes[0] for i in range(8)]
+    assert boxes[-1][0] - boxes[0][0] == pytest.approx(2.1, abs=0.2)
+
+
+@settings(max_examples=15)
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(-2, 12),
+            st.lists(st.tuples(st.sampled_from(["car", "pedestrian"]), *[st.floats(-2, 2)] * 3, st.integers(1, 90))),
+        ),
+        max_size=7,
+    )
+)
+def test_any_sequence_keeps_every_point_and_draws_each_track_once(steps):
+    pipeline, stamp = Pipeline(points=256), 0
+    for tenths, things in steps:
+        parts = [
+            turn(seen_object(label)[0][::every], yaw / 9) + np.array([x, y, 0]) for label, x, y, yaw, every in things
+        ]
+        ids = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        rows, stamp = cloud(np.vstack([np.zeros((0, 3)), *parts]), cluster_id=(ids, "i4")), stamp + tenths * TENTH
+        result = pipeline.step(rows, stamp)
+        assert len(result.scan.rows) == len(rows) + 256 * len(result.boxes)
+        assert np.array_equal(points_of(result.scan.rows[: len(rows)]), points_of(rows))
+        assert np.isfinite(points_of(result.scan.rows)).all()
+        assert len(set(result.track_ids) - {-1}) == len(result.boxes)
+        assert np.isfinite(result.velocities).all()
+        assert (result.boxes[:, 3:6] > 0).all()
+        assert ((result.scan.rows["confidence"] >= 0) & (result.scan.rows["confidence"] <= 1)).all()
