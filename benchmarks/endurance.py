@@ -72,9 +72,8 @@ def overload(client: Client, scans: list[np.ndarray]) -> None:
     rate = count / (time.perf_counter() - start - 1)
     client.spin(1.5)
     thirds = ", ".join(f"{np.nanpercentile(third, 95):.0f}" for third in np.array_split(delays, 3))
-    print(
-        f"Completion serves {most:.0f} Hz. At {rate:.0f} Hz: p95 in each third {thirds} ms, worst {np.nanmax(delays):.0f} ms"
-    )
+    print(f"Completion serves {most:.0f} Hz, and was given {rate:.0f} Hz")
+    print(f"  p95 in each third {thirds} ms, worst {np.nanmax(delays):.0f} ms")
     print(f"  {np.isnan(delays).sum()} of {count} scans unanswered; the nodes counted {lost() - before} drops")
 
 

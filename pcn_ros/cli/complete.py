@@ -1,6 +1,6 @@
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -58,11 +58,14 @@ def complete(
             print(json_line(result, next(numbers)), flush=True)
 
     kind = kind or ("bag" if from_bag else "pcd")
-    saving: AbstractContextManager[Callable[[Iterable[Event]], None]] = (
-        saver(output, kind, recording.scans, "/completed", force) if output else nullcontext(deque(maxlen=0).extend)
-    )
-    with saving as save, progress_bar() as bar:
-        save(_completed(play_with_progress(recording, bar, "Completing"), settings, cluster, source, note))
+    with ExitStack() as stack:
+        save = output and stack.enter_context(saver(output, kind, recording.scans, "/completed", force))
+        played = play_with_progress(recording, stack.enter_context(progress_bar()), "Completing")
+        events = _completed(played, settings, cluster, source, note)
+        if save:
+            save(events)
+        else:
+            deque(events, maxlen=0)
     objects = ", ".join(f"{number} {label}" for label, number in found.most_common()) or "nothing"
     summary = f"{output or source}: {recording.scans} scan{'s' * (recording.scans != 1)}; completed {objects}"
     (remark if as_json else print)(summary)

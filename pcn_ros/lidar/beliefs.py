@@ -94,8 +94,10 @@ def correct(tracks: Array, rows: Array, seen: Sightings) -> None:
         _turn_round(tracks[rows[each]], quarters[each], seen[each : each + 1])
 
 
-def vote(tracks: Array, rows: Array, chances: Array, counts: Array) -> None:
-    votes = tracks["class_votes"][rows] = FADE * tracks["class_votes"][rows] + _weight(counts)[:, None] * chances
+def vote(tracks: Array, rows: Array, chances: Array, counts: Array, shown: Array) -> None:
+    """`shown`: how much of its object each cluster is, from 0 to 1."""
+    votes = FADE * tracks["class_votes"][rows] + (shown * _weight(counts))[:, None] * chances
+    tracks["class_votes"][rows] = votes
     outvoted = votes[:, 1:].max(axis=1) > MAJORITY * votes[np.arange(len(rows)), tracks["class_id"][rows]]
     tracks["class_id"][rows[outvoted]] = votes[outvoted, 1:].argmax(axis=1) + 1
 

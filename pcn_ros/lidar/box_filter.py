@@ -16,6 +16,8 @@ SEEN_FACE, GUESSED_FACE = 0.04, 0.45
 ACCELERATION, TURN_ACCELERATION, SIZE_DRIFT, WOBBLE = 5.0, 0.5, 0.08, 0.004
 # Past this many deviations, a measurement counts for less.
 OUTLIER = 2.0
+# Where a size is well known, a face seen this far short of it is probably hidden, and counts as that much more guessed.
+WELL_KNOWN, SHORT, HIDDEN = 0.15, 0.3, 8.0
 
 
 def start(boxes: Array, margins: Array, yaw_error: Array) -> tuple[Array, Array]:
@@ -50,6 +52,8 @@ def update(states: Array, spreads: Array, boxes: Array, margins: Array, yaw_erro
     faces, difference = _faces(states[:, YAW]), boxes - states[:, BOX]
     difference[:, YAW] = wrap(difference[:, YAW])
     surprise, shared = faces[:, :, BOX] @ difference[..., None], faces @ spreads
+    known = np.tile(np.diagonal(spreads, axis1=1, axis2=2)[:, SIZE] < WELL_KNOWN**2, 2)
+    margins = np.abs(margins) + HIDDEN * known * (-surprise[:, :6, 0] - SHORT).clip(0)
     expected, noise = shared @ faces.transpose(0, 2, 1), _variances(margins, yaw_error)
     usual = OUTLIER**2 * (np.diagonal(expected, axis1=1, axis2=2) + noise)
     noise *= np.maximum(np.square(surprise[..., 0]) / usual, 1)

@@ -20,6 +20,7 @@ from pcn_ros.settings import CompleterSettings
 MAX_RANGE = 1000.0
 # Clusters go through the networks this many at a time, which bounds memory and keeps the work in cache.
 BATCH = 256
+WARM_UP_COUNTS = (1, 21, 40)
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,17 @@ class Completer:
                 points = points[is_measured(points)]
             results.append(Completion(class_id != DECLINED, points, box, CLASSES[class_id], confidence))
         return results
+
+    def warm_up(self) -> None:
+        """Run both networks at several sizes. That loads and compiles kernels, which would delay the first scans."""
+        side = np.random.default_rng(0).uniform((10, 3, -1.5), (14, 3.1, -0.3), (200, 3))
+        for count in WARM_UP_COUNTS:
+            clusters, lift = Clusters.join([side] * count), np.zeros(count)
+            boxes = np.tile([12, 3.8, -1, 4, 1.7, 1.5, 0], (count, 1))
+            for views in self.views(clusters, lift):
+                with torch.inference_mode():
+                    self._model.pose(views, torch.ones(count, dtype=torch.bool, device=self.device))
+            self.generate(self.views(clusters, lift), np.ones(count, np.int64), boxes)
 
     @torch.inference_mode()
     def estimate(self, clusters: Clusters, lift: Array) -> Estimates:

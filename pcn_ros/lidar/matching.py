@@ -63,8 +63,13 @@ def in_frames(places: Array, boxes: Array) -> Array:
     return turn(places - boxes[:, :3], -boxes[:, 6])
 
 
+def holds(boxes: Array, places: Array) -> Array:
+    """Whether each box's footprint holds its place."""
+    return np.asarray((np.abs(in_frames(places, boxes)) < boxes[:, 3:6] / 2)[:, :2].all(axis=1))
+
+
 def inside(places: Array, boxes: Array) -> tuple[Array, Array]:
     """Rows of (N, 3) places, each with the row of a box whose footprint holds it."""
     rows, near = near_pairs(places[:, :2], boxes[:, :2], REACH, 3)
-    held = (np.abs(in_frames(places[rows], boxes[near])) < boxes[near, 3:6] / 2)[:, :2].all(axis=1)
+    held = holds(boxes[near], places[rows])
     return rows[held], near[held]

@@ -10,7 +10,7 @@ from pcn_ros.geometry import Array, Clusters, group_by, is_measured
 from pcn_ros.lidar.complete import Completer, Estimates
 from pcn_ros.lidar.free_space import clear_free_space
 from pcn_ros.lidar.ground import lift_to_usual_height
-from pcn_ros.lidar.matching import in_frames
+from pcn_ros.lidar.matching import holds
 from pcn_ros.lidar.memory import weave
 from pcn_ros.lidar.mount import Mount
 from pcn_ros.lidar.objects import UNTRACKED, Labels, Objects
@@ -73,7 +73,7 @@ class Pipeline:
         lift = lift_to_usual_height(clusters)
         found = self.completer.estimate(clusters, lift)
         # What stands round the sensor is the robot itself.
-        found = found.declining((np.abs(in_frames(np.zeros(3), found.boxes)) < found.boxes[:, 3:6] / 2)[:, :2].all(1))
+        found = found.declining(holds(found.boxes, np.zeros(3)))
         labels, objects, surfaces = self._complete(clusters, lift, found, stamp, frame)
         clear_free_space(surfaces, clusters.xyz)
 

@@ -14,6 +14,8 @@ from pcn_ros.lidar.scenery import Motion, Scenery
 # Seconds. A longer gap between stamps is a jump. A track ends when unseen for this long, and a new one sooner.
 LONGEST_GAP, LONGEST_UNSEEN, NEW_UNSEEN, USUAL_PERIOD = 1.05, 1.5, 0.25, 0.1
 ESTABLISHED = 3
+# A sighting corrects a track only if it is this long, as a share of the track.
+LEAST_LENGTH = 0.4
 # A cluster within this of where one of the last scan has moved to is the same thing.
 SAME_PLACE = 0.8
 
@@ -42,6 +44,8 @@ class Tracker:
 
         owner, rows = self._assign(clusters, seen, sighted, found.too_large)
         rows = rows[sighted[rows]]
+        # A sliver of a hidden car may look like a whole person.
+        rows = rows[found.boxes[rows, 3] > LEAST_LENGTH * boxes_of(self._tracks)[owner[rows], 3]]
         rows = rows[~self._shared(clusters, rows, owner)]
         beliefs.correct(self._tracks, owner[rows], seen[rows])
         new = np.flatnonzero(sighted & (owner == UNTRACKED) & (promise >= self._threshold))
@@ -50,7 +54,9 @@ class Tracker:
         fresh[rows] = fresh[new] = True
 
         rows = _best_of_each(owner, clusters.counts, fresh)
-        beliefs.vote(self._tracks, owner[rows], found.chances[rows], (clusters.counts * found.judged)[rows])
+        (low, high), lengths = clusters.bounds, boxes_of(self._tracks)[owner[rows], 3]
+        shown = np.where(fresh[rows], 1, (np.hypot(*(high - low)[rows, :2].T) / lengths).clip(max=1) ** 2)
+        beliefs.vote(self._tracks, owner[rows], found.chances[rows], clusters.counts[rows], shown * found.judged[rows])
         labels = self._label(owner, 1 - promise)
         rows = rows[labels.class_ids[rows] != DECLINED]
         boxes, kept = boxes_of(self._tracks)[owner[rows]], self._tracks["memory"]

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
 
@@ -25,8 +24,7 @@ class CompletionNode(StreamNode[CompletionNodeSettings, Pipeline]):
 
     def build(self, settings: CompletionNodeSettings) -> Pipeline:
         pipeline = Pipeline(**settings.of(PipelineSettings))
-        # The first call loads kernels, which should not delay the first scan.
-        pipeline.completer.complete([np.random.default_rng(0).normal(10, 1, (200, 3))])
+        pipeline.completer.warm_up()
         return pipeline
 
     def succeed(self, worker: Pipeline) -> None:

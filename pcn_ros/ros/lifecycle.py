@@ -1,5 +1,6 @@
 """The base of every node: it starts itself, says why a transition failed, and takes new parameters while running."""
 
+import gc
 import re
 import threading
 from collections import deque
@@ -91,6 +92,8 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
             if parameters.read(self, self.kind, []).autostart:
                 success = TransitionCallbackReturn.SUCCESS
                 self.failed = self.trigger_configure() != success or self.trigger_activate() != success
+            # A full collection would otherwise walk all of PyTorch, and hold up a scan or two.
+            gc.freeze()
             while not stop.is_set() and not self.failed:
                 try:
                     executor.spin_once(timeout_sec=0.1)
