@@ -1,4 +1,4 @@
-"""What is believed of each tracked object: its box and motion, its class, its heading and its points."""
+"""What is believed of each tracked object: its box and motion, its class, its heading, its shape and its points."""
 
 from dataclasses import dataclass
 
@@ -10,20 +10,6 @@ from pcn_ros.lidar import box_filter, memory
 from pcn_ros.lidar.box_filter import BOX, PLACE, SIZE, STATE, VELOCITY, YAW
 from pcn_ros.lidar.scenery import Motion
 
-# One row for each track.
-BELIEF = np.dtype(
-    [
-        ("id", "i4"),
-        ("class_id", "i4"),
-        ("sightings", "i8"),
-        ("unseen", "f8"),  # seconds since the last sighting
-        ("state", "f8", STATE),
-        ("spread", "f8", (STATE, STATE)),
-        ("class_votes", "f8", len(CLASSES)),
-        ("heading_votes", "f8", 4),  # for each number of quarter turns from its yaw
-        ("memory", "f4", (memory.CELLS, 3)),
-    ]
-)
 # Votes fade by this at each sighting. A class or a heading gives way only to one with this many times its votes;
 # a wrong axis spoils the box, so that gives way sooner.
 FADE, MAJORITY, AXIS_MAJORITY, AMPLE_POINTS = 0.95, 4.0, 1.3, 200
@@ -50,8 +36,26 @@ class Sightings:
         return np.asarray((0.015 + 0.4 / np.sqrt(self.counts)) * np.where(round_footprint, 4, 1))
 
 
-def begin(ids: Array, seen: Sightings, class_ids: Array, drift: complex) -> Array:
-    new = np.zeros(len(ids), BELIEF)
+def no_tracks(points: int) -> Array:
+    """The table has one row for each track."""
+    layout = [
+        ("id", "i4"),
+        ("class_id", "i4"),
+        ("sightings", "i8"),
+        ("unseen", "f8"),  # seconds since the last sighting
+        ("state", "f8", STATE),
+        ("spread", "f8", (STATE, STATE)),
+        ("class_votes", "f8", len(CLASSES)),
+        ("heading_votes", "f8", 4),  # for each number of quarter turns from its yaw
+        ("best_count", "f8"),  # the points of its best sighting, fading
+        ("shape", "f4", (3, points)),
+        ("memory", "f4", (memory.CELLS, 3)),
+    ]
+    return np.zeros(0, layout)
+
+
+def begin(kind: np.dtype, ids: Array, seen: Sightings, class_ids: Array, drift: complex) -> Array:
+    new = np.zeros(len(ids), kind)
     new["id"], new["class_id"], new["sightings"], new["memory"] = ids, class_ids, 1, np.nan
     new["state"], new["spread"] = box_filter.start(seen.boxes, seen.margins, seen.yaw_error)
     new["state"][:, VELOCITY], new["heading_votes"][:, 0] = (drift.real, drift.imag), _weight(seen.counts)
@@ -100,6 +104,16 @@ def vote(tracks: Array, rows: Array, chances: Array, counts: Array, shown: Array
     tracks["class_votes"][rows] = votes
     outvoted = votes[:, 1:].max(axis=1) > MAJORITY * votes[np.arange(len(rows)), tracks["class_id"][rows]]
     tracks["class_id"][rows[outvoted]] = votes[outvoted, 1:].argmax(axis=1) + 1
+    tracks["best_count"][rows[outvoted]] = 1
+
+
+def reshape(tracks: Array, rows: Array, seen: Sightings, class_ids: Array, shapes: Array) -> None:
+    """A track takes the shape of a sighting that agrees with it, unless it has had a much better one."""
+    best = FADE * tracks["best_count"][rows]
+    agrees = (class_ids == tracks["class_id"][rows]) & (np.cos(seen.boxes[:, 6] - tracks["state"][rows, YAW]) > 0.7)
+    taken = (agrees & (seen.counts > best / 2)) | (best == 0)
+    tracks["shape"][rows[taken]] = shapes[taken]
+    tracks["best_count"][rows] = np.maximum(best, taken * seen.counts)
 
 
 def boxes_of(tracks: Array) -> Array:
@@ -116,6 +130,7 @@ def velocities_of(tracks: Array, turn_rate: float) -> Array:
 
 def _turn_round(track: Array, quarters: int, seen: Sightings) -> None:
     track["heading_votes"], track["memory"] = np.roll(track["heading_votes"], -quarters), np.nan
+    track["best_count"] = 0
     if quarters == 2:
         track["state"][YAW] += np.pi
         return

@@ -22,16 +22,11 @@ def remember(memory: Array, rows: Array, clusters: Clusters, boxes: Array) -> No
     memory[local.per_point(rows)[inside], cells] = shares.T
 
 
-def recall(memory: Array, boxes: Array) -> Clusters:
-    """The remembered points of the outer surface, on these boxes. Seats seen through a window are left out."""
-    filled = ~np.isnan(memory[..., 0])
-    filled &= (np.maximum(np.abs(memory[..., 0]), np.abs(memory[..., 1])) > SKIN) | (memory[..., 2] > TOP)
-    shares = Clusters(memory[filled].T.clip(-0.5, 0.5), filled.sum(axis=1))
-    turned = Clusters(shares.xyz * shares.per_point(boxes[:, 3:6].T), shares.counts).turned(boxes[:, 6])
-    return Clusters(turned.xyz + shares.per_point(boxes[:, :3].T), shares.counts)
+def weave(memory: Array, shapes: Array) -> None:
+    """In place: put the remembered points among (objects, 3, points) generated ones, in place of up to a quarter.
 
-
-def weave(earlier: Clusters, surfaces: Array) -> None:
-    """In place: put remembered points among (objects, points, 3) generated ones, in place of up to a quarter."""
-    earlier = earlier.thinned(surfaces.shape[1] // 4)
-    surfaces[earlier.per_point(np.arange(len(earlier))), 3 * ranks(earlier.counts)] = earlier.xyz.T
+    Seats that were seen through a window are no part of the outer surface, and are left out.
+    """
+    outer = (np.maximum(np.abs(memory[..., 0]), np.abs(memory[..., 1])) > SKIN) | (memory[..., 2] > TOP)
+    earlier = Clusters(memory[outer].T.clip(-0.5, 0.5), outer.sum(axis=1)).thinned(shapes.shape[2] // 4)
+    shapes[earlier.per_point(np.arange(len(earlier))), :, 3 * ranks(earlier.counts)] = earlier.xyz.T

@@ -7,13 +7,12 @@ import numpy as np
 
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, group_by, is_measured
-from pcn_ros.lidar.complete import Completer, Estimates
+from pcn_ros.lidar.complete import Completer
 from pcn_ros.lidar.free_space import clear_free_space
 from pcn_ros.lidar.ground import lift_to_usual_height
 from pcn_ros.lidar.matching import holds
-from pcn_ros.lidar.memory import weave
 from pcn_ros.lidar.mount import Mount
-from pcn_ros.lidar.objects import UNTRACKED, Labels, Objects
+from pcn_ros.lidar.objects import UNTRACKED, Estimates, place, untracked
 from pcn_ros.lidar.track import Tracker
 from pcn_ros.nn.view import MAX_SPAN
 from pcn_ros.rows import XYZ, Scan, as_rows, extended, names, pick, points_of
@@ -51,7 +50,7 @@ class Pipeline:
     def __init__(self, **settings: Any) -> None:
         self.settings = PipelineSettings.checked(**settings)
         self.completer, self._mount = Completer(**self.settings.of(CompleterSettings)), Mount(self.settings)
-        self.tracker = Tracker(self.completer.threshold)
+        self.tracker = Tracker(self.completer.threshold, self.settings.points)
 
     def step(self, cloud: Array, stamp: int = 0, frame: str = "", one_object: bool = False) -> Result:
         """Complete a cloud, whose `stamp` is in nanoseconds. With `one_object`, any IDs in it are not used."""
@@ -70,11 +69,11 @@ class Pipeline:
         members = wanted[order]
 
         clusters = Clusters(xyz.take(members, axis=1), counts)
-        lift = lift_to_usual_height(clusters)
-        found = self.completer.estimate(clusters, lift)
+        found = self.completer.estimate(clusters, lift_to_usual_height(clusters))
         # What stands round the sensor is the robot itself.
         found = found.declining(holds(found.boxes, np.zeros(3)))
-        labels, objects, surfaces = self._complete(clusters, lift, found, stamp, frame)
+        labels, objects = self.tracker.step(clusters, found, stamp, frame) if self.settings.track else untracked(found)
+        surfaces = place(objects.shapes, objects.boxes)
         clear_free_space(surfaces, clusters.xyz)
 
         rows = extended(cloud, {"cluster_id": ids.dtype, **RESULT_FIELDS}, surfaces[..., 0].size, replaces=id_field)
@@ -98,19 +97,6 @@ class Pipeline:
             velocities=mount.vectors_to_cloud(objects.velocities),
             advice=_advice(cloud, id_field, found, counts),
         )
-
-    def _complete(
-        self, clusters: Clusters, lift: Array, found: Estimates, stamp: int, frame: str
-    ) -> tuple[Labels, Objects, Array]:
-        if self.settings.track:
-            labels, objects, earlier = self.tracker.step(clusters, found, stamp, frame)
-            views = self.completer.views(clusters.take(objects.rows), lift[objects.rows])
-            surfaces = self.completer.generate(views, labels.class_ids[objects.rows], objects.boxes)
-            weave(earlier, surfaces)
-            return labels, objects, surfaces
-        rows, labels = found.objects, Labels(np.full(len(clusters), UNTRACKED), found.class_ids, found.confidence)
-        objects = Objects(rows, found.boxes[rows], np.full((len(rows), 3), np.nan))
-        return labels, objects, self.completer.generate(found.views, found.class_ids[rows], objects.boxes)
 
     def _id_field(self, cloud: Array) -> str:
         chosen = self.settings.id_field

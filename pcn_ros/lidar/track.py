@@ -5,10 +5,9 @@ import numpy as np
 from pcn_ros.classes import DECLINED
 from pcn_ros.geometry import Array, Clusters
 from pcn_ros.lidar import beliefs, matching, memory
-from pcn_ros.lidar.beliefs import BELIEF, PEDESTRIAN, Sightings, boxes_of
+from pcn_ros.lidar.beliefs import PEDESTRIAN, Sightings, boxes_of
 from pcn_ros.lidar.box_filter import PLACE, SIZE
-from pcn_ros.lidar.complete import Estimates
-from pcn_ros.lidar.objects import UNTRACKED, Labels, Objects
+from pcn_ros.lidar.objects import UNTRACKED, Estimates, Labels, Objects
 from pcn_ros.lidar.scenery import Motion, Scenery
 
 # Seconds. A longer gap between stamps is a jump. A track ends when unseen for this long, and a new one sooner.
@@ -21,49 +20,48 @@ SAME_PLACE = 0.8
 
 
 class Tracker:
-    def __init__(self, threshold: float) -> None:
-        """`threshold`: how likely to be an object a thing must be."""
-        self._threshold, self.next_id = threshold, 0
+    def __init__(self, threshold: float, points: int) -> None:
+        """`threshold`: how likely to be an object a thing must be. `points`: in each shape."""
+        self._threshold, self._points, self.next_id = threshold, points, 0
         self._stamp, self._frame = 0, ""
         self.reset()
 
     def reset(self) -> None:
         """Forget every track. Their IDs are not used again."""
-        self._tracks, self._promise = np.zeros(0, BELIEF), np.zeros(0)
+        self._tracks, self._promise = beliefs.no_tracks(self._points), np.zeros(0)
         self._turn_rate, self._drift = 0.0, 0j
         self._scenery: Scenery | None = None
 
-    def step(self, clusters: Clusters, found: Estimates, stamp: int, frame: str) -> tuple[Labels, Objects, Clusters]:
-        """Also gives what earlier scans saw of each object."""
+    def step(self, clusters: Clusters, found: Estimates, stamp: int, frame: str) -> tuple[Labels, Objects]:
         promise = self._advance(Scenery(clusters), 1 - found.chances[:, DECLINED], stamp, frame)
-        sighted, seen = (
-            found.class_ids != DECLINED,
-            Sightings(found.boxes, np.zeros((len(clusters), 6)), clusters.counts),
-        )
-        seen.margins[sighted] = matching.margins(clusters.select(sighted), found.boxes[sighted])
+        owner, fresh = self._observe(clusters, found, promise)
+        rows, tracks, (low, high) = _best_of_each(owner, clusters.counts, fresh), self._tracks, clusters.bounds
+        boxes, fresh = boxes_of(tracks)[owner[rows]], fresh[rows]
+        shown = np.where(fresh, 1, (np.hypot(*(high - low)[rows, :2].T) / boxes[:, 3]).clip(max=1) ** 2)
+        beliefs.vote(tracks, owner[rows], found.chances[rows], clusters.counts[rows], shown * found.judged[rows])
+        labels = self._label(owner, 1 - promise)
 
+        drawn = labels.class_ids[rows] != DECLINED
+        shapes, velocities = tracks["shape"][owner[rows[drawn]]], beliefs.velocities_of(tracks, self._turn_rate)
+        memory.weave(tracks["memory"][owner[rows[drawn]]], shapes)
+        memory.remember(tracks["memory"], owner[rows[fresh]], clusters.take(rows[fresh]), boxes[fresh])
+        return labels, Objects(rows[drawn], boxes[drawn], velocities[owner[rows[drawn]]], shapes)
+
+    def _observe(self, clusters: Clusters, found: Estimates, promise: Array) -> tuple[Array, Array]:
+        """Correct the tracks and begin new ones. Return each cluster's track, and which clusters were used."""
+        sighted = found.class_ids != DECLINED
+        seen = Sightings(found.boxes, np.zeros((len(clusters), 6)), clusters.counts)
+        seen.margins[sighted] = matching.margins(clusters.select(sighted), found.boxes[sighted])
         owner, rows = self._assign(clusters, seen, sighted, found.too_large)
-        rows = rows[sighted[rows]]
         # A sliver of a hidden car may look like a whole person.
-        rows = rows[found.boxes[rows, 3] > LEAST_LENGTH * boxes_of(self._tracks)[owner[rows], 3]]
+        rows = rows[sighted[rows] & (found.boxes[rows, 3] > LEAST_LENGTH * boxes_of(self._tracks)[owner[rows], 3])]
         rows = rows[~self._shared(clusters, rows, owner)]
         beliefs.correct(self._tracks, owner[rows], seen[rows])
         new = np.flatnonzero(sighted & (owner == UNTRACKED) & (promise >= self._threshold))
-        owner[new] = self._begin(seen[new], found.class_ids[new])
-        fresh = np.zeros(len(clusters), bool)
-        fresh[rows] = fresh[new] = True
-
-        rows = _best_of_each(owner, clusters.counts, fresh)
-        (low, high), lengths = clusters.bounds, boxes_of(self._tracks)[owner[rows], 3]
-        shown = np.where(fresh[rows], 1, (np.hypot(*(high - low)[rows, :2].T) / lengths).clip(max=1) ** 2)
-        beliefs.vote(self._tracks, owner[rows], found.chances[rows], clusters.counts[rows], shown * found.judged[rows])
-        labels = self._label(owner, 1 - promise)
-        rows = rows[labels.class_ids[rows] != DECLINED]
-        boxes, kept = boxes_of(self._tracks)[owner[rows]], self._tracks["memory"]
-        earlier = memory.recall(kept[owner[rows]], boxes)
-        memory.remember(kept, owner[rows[fresh[rows]]], clusters.take(rows[fresh[rows]]), boxes[fresh[rows]])
-        velocities = beliefs.velocities_of(self._tracks, self._turn_rate)[owner[rows]]
-        return labels, Objects(rows, boxes, velocities), earlier
+        owner[new], rows = self._begin(seen[new], found.class_ids[new]), np.append(rows, new)
+        shapes = found.shapes[np.cumsum(sighted)[rows] - 1]
+        beliefs.reshape(self._tracks, owner[rows], seen[rows], found.class_ids[rows], shapes)
+        return owner, np.isin(np.arange(len(clusters)), rows)
 
     def _advance(self, scenery: Scenery, chances: Array, stamp: int, frame: str) -> Array:
         """Move the tracks on to this scan. Return how likely each cluster is to be an object, given the last scan."""
@@ -131,7 +129,7 @@ class Tracker:
     def _begin(self, seen: Sightings, class_ids: Array) -> Array:
         numbers, before = np.arange(len(class_ids)), len(self._tracks)
         if len(numbers):
-            new = beliefs.begin((self.next_id + numbers) % 2**31, seen, class_ids, self._drift)
+            new = beliefs.begin(self._tracks.dtype, (self.next_id + numbers) % 2**31, seen, class_ids, self._drift)
             self._tracks, self.next_id = np.concatenate([self._tracks, new]), self.next_id + len(numbers)
         return before + numbers
 

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pcn_ros.nn.device import may_branch
+
 # oneDNN compiles and keeps a kernel for each number of rows, so it is given only these, and short multiples of STEP.
 TILES, STEP = (2048, 512, 128), 16
 # PyTorch's own choice, MKL, leaves AVX-512 unused on AMD's processors. oneDNN uses it, and applies the ReLU on the way.
@@ -12,7 +14,9 @@ _WIDE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capa
 
 class Dense(nn.Linear):
     def forward(self, input: Tensor, relu: bool = False) -> Tensor:
-        quick = _WIDE and input.is_cpu and torch.is_inference_mode_enabled() and not torch.is_autocast_enabled("cpu")
+        quick = (
+            _WIDE and may_branch(input) and torch.is_inference_mode_enabled() and not torch.is_autocast_enabled("cpu")
+        )
         if not quick or input.dtype != torch.float32 or input.numel() < STEP * self.in_features:
             return super().forward(input).relu_() if relu else super().forward(input)
         rows, parts = input.flatten(0, -2), []

@@ -40,9 +40,9 @@ class ClusterEncoder(nn.Module):
     def forward(self, features: Tensor, owner: Tensor, context: Tensor) -> Tensor:
         blocks = features.shape[:2]
         local = self.local(self.embed(features.flatten(0, 1), relu=True), relu=True)
-        summary = torch.cat([pool(local.unflatten(0, blocks), owner, len(context)), context], 1)
+        summary = torch.cat([pool(local.unflatten(0, blocks), owner, context.shape[0]), context], 1)
         mixed = (self.mix(local).unflatten(0, blocks) + self.summary(summary).index_select(0, owner)[:, None]).relu_()
-        code = self.merge(torch.cat([pool(self.lift(mixed), owner, len(context)), summary], 1)).float()
+        code = self.merge(torch.cat([pool(self.lift(mixed), owner, context.shape[0]), summary], 1)).float()
         for block in self.blocks:
             code = code + block(code)
         return self.norm(code)

@@ -3,17 +3,20 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import torch
 from pydantic import BeforeValidator, Field
-from torch import nn
+from torch import Tensor, nn
 
-from pcn_ros.classes import CLASSES
+from pcn_ros.classes import CLASSES, DECLINED
 from pcn_ros.errors import ModelError
 from pcn_ros.nn.blueprint import Blueprint
 from pcn_ros.nn.boxed import BoxedNetwork
+from pcn_ros.nn.device import may_branch
 from pcn_ros.nn.folder import load_model, save_model
 from pcn_ros.nn.network import Network
 from pcn_ros.nn.pose import PoseConfig, PoseNet
 from pcn_ros.nn.shape import ShapeConfig, ShapeNet
+from pcn_ros.nn.view import Views
 from pcn_ros.settings import Settings
 
 TASK = "completion"
@@ -41,6 +44,23 @@ class CompletionModel(nn.Module):
         self.config, shape, classes = config, config.shape, config.classes
         self.pose = PoseNet(config.pose, classes)
         self.shape = BoxedNetwork(shape, classes) if isinstance(shape, Blueprint) else ShapeNet(shape, classes)
+
+    def forward(self, views: Views, count: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Each cluster's class, chances and box in its view; and (3, count) points in its box's frame.
+
+        Where work may be skipped, only the objects get points.
+        """
+        pose = self.pose(views)
+        chances = pose.class_logits.softmax(1)
+        likeliest = chances[:, 1:].argmax(1) + 1
+        is_object, boxes = 1 - chances[:, DECLINED] >= self.config.threshold, pose.boxes(likeliest)
+        if not may_branch(is_object):
+            shapes = self.shape(views, likeliest, boxes, count)
+        elif is_object.any():
+            shapes = self.shape(views.select(is_object.numpy()), likeliest[is_object], boxes[is_object], count)
+        else:
+            shapes = boxes.new_zeros(0, 3, count)
+        return torch.where(is_object, likeliest, DECLINED), chances, boxes, shapes
 
     def save(self, folder: Path) -> None:
         save_model(self, TASK, self.config.model_dump(), folder)

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pcn_ros.nn.dense import Dense
+from pcn_ros.nn.device import may_branch
 from pcn_ros.nn.encoder import ClusterEncoder, pool, turn
 from pcn_ros.nn.view import CONTEXT, Views
 from pcn_ros.settings import Settings
@@ -47,12 +48,12 @@ class PoseOutput:
     twist: Tensor  # (B,): what remains of the yaw
 
     def corners(self, class_ids: Tensor, quarters: Tensor) -> tuple[Tensor, Tensor]:
-        margins = self.margins[torch.arange(len(class_ids)), class_ids, quarters % 2]
+        margins = _pick(_pick(self.margins, class_ids), quarters % 2)
         return self.low - margins[:, :3], self.high + margins[:, 3:]
 
     def boxes(self, class_ids: Tensor) -> Tensor:
         """The likeliest box of each cluster, given its class, in the view's frame."""
-        chance = self.heading_logits[torch.arange(len(class_ids)), class_ids].softmax(1)
+        chance = _pick(self.heading_logits, class_ids).softmax(1)
         # Choose the axis first: front and back may split its vote.
         axis = (chance[:, 1] + chance[:, 3] > 0.5).long()
         quarters = axis + 2 * (chance.gather(1, axis[:, None] + 2) > chance.gather(1, axis[:, None]))[:, 0]
@@ -62,9 +63,13 @@ class PoseOutput:
         return torch.cat([turn((low + high) / 2, self.frame), size, yaw[:, None]], 1)
 
 
+def _pick(table: Tensor, columns: Tensor) -> Tensor:
+    return table[torch.arange(table.shape[0], device=table.device), columns]
+
+
 def swap_sides(size: Tensor, quarters: Tensor) -> Tensor:
     """A box's size after some quarter turns."""
-    return torch.where(quarters[:, None] % 2 == 1, size[:, [1, 0, 2]], size)
+    return torch.where(quarters[:, None] % 2 == 1, torch.cat([size[:, :2].flip(1), size[:, 2:]], 1), size)
 
 
 def _describe(points: Tensor, owner: Tensor, clusters: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -95,7 +100,7 @@ class PoseNet(nn.Module):
 
     def forward(self, views: Views, known_objects: Tensor | None = None) -> PoseOutput:
         """`known_objects` get a second look whatever the first one thinks of them."""
-        features, low, high = _describe(views.points, views.owner, len(views))
+        features, low, high = _describe(views.points, views.owner, views.context.shape[0])
         glance = self.glance(self.first_look(features, views.owner, views.context)).float()
         sides, promise = glance[:, :2], glance[:, 2]
         frame = torch.atan2(sides[:, 1], sides[:, 0]).detach() / 4
@@ -105,10 +110,14 @@ class PoseNet(nn.Module):
         again = promise > LEAST_PROMISE
         if known_objects is not None:
             again |= known_objects
-        answer = glance.new_zeros(len(views), self.head.out_features)
-        if again.any():
-            answer[again], low[again], high[again] = self._look_again(views.select(again.cpu().numpy()), frame[again])
-        by_class = answer[:, 1:].view(len(views), -1, PER_CLASS)
+        if may_branch(again):
+            answer = glance.new_zeros(len(views), self.head.out_features)
+            if again.any():
+                answer[again], low[again], high[again] = self._look_again(views.select(again.numpy()), frame[again])
+        else:
+            pairs = zip(self._look_again(views, frame), (0, low, high), strict=True)
+            answer, low, high = (torch.where(again[:, None], second, first) for second, first in pairs)
+        by_class = answer[:, 1:].unflatten(1, (-1, PER_CLASS))
         # Without a second look, what small chance there is of an object is shared by all its classes.
         others = by_class.shape[1] - 1
         first_logits = functional.pad((promise.detach() - math.log(others))[:, None].expand(-1, others), (1, 0))
@@ -120,11 +129,13 @@ class PoseNet(nn.Module):
             high=high,
             class_logits=torch.where(again[:, None], by_class[..., 0], first_logits) / self.temperature + self.prior,
             heading_logits=by_class[..., 1:5],
-            margins=(by_class[..., 5:] * self.reach[:, None]).view(len(views), -1, 2, 6),
+            margins=(by_class[..., 5:] * self.reach[:, None]).unflatten(2, (2, 6)),
             twist=0.2 * answer[:, 0],
         )
 
     def _look_again(self, views: Views, frame: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        features, low, high = _describe(turn(views.points, -frame[views.owner, None]), views.owner, len(views))
+        features, low, high = _describe(
+            turn(views.points, -frame[views.owner, None]), views.owner, views.context.shape[0]
+        )
         context = torch.cat([views.context, high - low, 3 * frame[:, None], 3 * frame[:, None].abs()], 1)
         return self.head(self.second_look(features, views.owner, context)).float(), low, high

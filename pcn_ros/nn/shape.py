@@ -38,6 +38,9 @@ def fill_box(points: Tensor, size: Tensor) -> Tensor:
 
 
 class ShapeNet(nn.Module):
+    mirror: Tensor
+    strides: Tensor
+
     def __init__(self, config: ShapeConfig, classes: list[str]) -> None:
         super().__init__()
         self.classes, self.patches = len(classes), config.patches
@@ -45,6 +48,8 @@ class ShapeNet(nn.Module):
         self.head = Dense(config.code, 9 * config.patches)
         nn.init.zeros_(self.head.weight)
         self.template = nn.Parameter(_dome(config.patches))
+        self.register_buffer("mirror", torch.tensor([[1.0], [-1.0], [1.0]]), persistent=False)
+        self.register_buffer("strides", torch.tensor(_R2)[:, None, None], persistent=False)
 
     def forward(self, views: Views, class_ids: Tensor, boxes: Tensor, count: int) -> Tensor:
         """(B, 3, count) points in each box's own frame. They reach every face of the box and pass none."""
@@ -64,15 +69,14 @@ class ShapeNet(nn.Module):
         half_count = (count + 1) // 2
         u, v = self._spots(half_count, centre.device)
         half = torch.addcmul(torch.addcmul(centre, along, u), across, v).flatten(2)[..., :half_count]
-        mirror = half.new_tensor([1, -1, 1])[:, None]
-        return fill_box(torch.cat([half, half[..., : count - half_count] * mirror], 2), size)
+        return fill_box(torch.cat([half, half[..., : count - half_count] * self.mirror], 2), size)
 
     def _spots(self, count: int, device: torch.device) -> Tensor:
         """(2, rounds, patches) places on the patches. Training shifts them, so that whole patches must fit."""
         rounds = torch.arange(-(-count // self.patches), device=device)[:, None]
         index = rounds + 37 * torch.arange(self.patches, device=device)
         shift = torch.rand(2, 1, self.patches, device=device) if self.training else 0.5
-        return (torch.tensor(_R2, device=device)[:, None, None] * index + shift) % 1 - 0.5
+        return (self.strides * index + shift) % 1 - 0.5
 
 
 def _dome(patches: int) -> Tensor:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from pcn_ros.geometry import Array, Clusters, ranks, turn, wrap
+from pcn_ros.nn.device import send
 
 # Points go through the networks in blocks, so a small cluster costs little and nothing is padded far.
 BLOCK = 16
@@ -29,17 +30,16 @@ class Views:
     azimuth: Array
 
     def __len__(self) -> int:
-        return len(self.azimuth)
+        return len(self.context)
 
     def to(self, device: torch.device) -> "Views":
-        return replace(
-            self, points=self.points.to(device), owner=self.owner.to(device), context=self.context.to(device)
-        )
+        points, owner, context = send([self.points, self.owner, self.context], device)
+        return replace(self, points=points, owner=owner, context=context)
 
     def select(self, wanted: Array) -> "Views":
         if wanted.all():
             return self
-        mask = torch.from_numpy(wanted).to(self.owner.device)
+        mask = torch.from_numpy(wanted)
         blocks = mask[self.owner]
         owner = (mask.cumsum(0) - 1)[self.owner[blocks]]
         return Views(self.points[blocks], owner, self.context[mask], self.centre[wanted], self.azimuth[wanted])
@@ -51,7 +51,7 @@ class Views:
     def boxes_from_sensor(self, boxes: Array) -> Tensor:
         centres = turn(boxes[:, :3], -self.azimuth) - self.centre
         local = np.column_stack([centres, boxes[:, 3:6], boxes[:, 6] - self.azimuth])
-        return torch.from_numpy(local).float().to(self.owner.device)
+        return torch.from_numpy(local).float()
 
 
 def view(clusters: Clusters, max_points: int, lift: Array | float = 0.0) -> Views:
