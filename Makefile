@@ -63,7 +63,7 @@ $(VENV)/.product: $(VENV)/.torch setup.py requirements.txt
 	touch $@
 
 $(VENV)/.tools: $(VENV)/.product
-	$(INSTALL) $(if $(ROS_DISTRO),$(BASE)) -e '.[train,test]'
+	$(INSTALL) $(if $(ROS_DISTRO),$(BASE)) -e '.[train,export,test]'
 	touch $@
 
 $(VENV)/.colcon: $(VENV)/.torch requirements.txt

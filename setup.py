@@ -28,6 +28,7 @@ setup(
     extras_require={
         "ros": ["ros-rclpy[fastrtps]", "ros-common-interfaces"],
         "train": ["torch>=2.9", "lightning>=2.5", "tensorboard"],
+        "export": ["torch>=2.9", "onnxscript>=0.5", "onnxruntime>=1.20"],
         "test": [
             "pytest",
             "setuptools>=70.1,<80",

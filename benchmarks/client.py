@@ -1,14 +1,13 @@
 """The nodes as processes, and a ROS client that times them from outside. All of it keeps to this machine."""
 
-import re
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
+from timing import status_megabytes
 
 from pcn_ros.io.pointcloud2 import CLOUD_TYPE, stamp_of
 from pcn_ros.io.recording import PERIOD, SCAN_TOPIC
@@ -61,8 +60,7 @@ class Client:
         return 1e3 * np.array([self.answered.get(stamp, np.nan) - when for stamp, when in sent.items()])
 
     def megabytes(self, name: str, kind: str = "VmHWM") -> float:
-        status = Path(f"/proc/{self.processes[name].pid}/status").read_text()
-        return int(re.findall(rf"{kind}:\s+(\d+)", status)[0]) / 1024
+        return status_megabytes(kind, self.processes[name].pid)
 
     def _answer(self, message) -> None:
         self.answered[stamp_of(message.header)] = time.perf_counter()

@@ -4,17 +4,13 @@ import sys
 from pathlib import Path
 
 import torch
+from peers import cdist_chamfer
 from timing import milliseconds
 
 from pcn_ros.io.pairs import read_points, read_split
 from pcn_ros.nn.distances import chamfer
 from pcn_ros.nn.sampling import farthest_points
 from pcn_ros.nn.transport import earth_movers
-
-
-def with_cdist(points, others):
-    table = torch.cdist(points, others)
-    return (table.min(2).values.mean(1) + table.min(1).values.mean(1)) / 2
 
 
 def both_passes(measure, cases):
@@ -40,7 +36,7 @@ def main():
     }
     print(f"Chamfer distance (mean of both directions, unsquared), {clouds[0].shape[1]} points, forward and backward")
     for name, some in cases.items():
-        ours, plain = both_passes(chamfer, some), both_passes(with_cdist, some[:2])
+        ours, plain = both_passes(chamfer, some), both_passes(cdist_chamfer, some[:2])
         print(f"  {name:32} {ours:6.0f} ms, torch.cdist {plain:6.0f} ms, {plain / ours:4.0f}x")
     for count in (128, 1024, 4096):
         some = [(each[:, :count], each[:, -count:]) for each in clouds[:4]]

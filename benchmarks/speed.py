@@ -1,113 +1,145 @@
-"""Time and peak memory of completion through Python, the command line and the nodes.
+"""Time, floor and peak memory of completion through Python, the command line and the nodes.
 
 python benchmarks/speed.py [SOURCE]      a KITTI folder or a bag; by default a simulated street
 """
 
 import argparse
 import itertools
-import os
-import re
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from timing import milliseconds
+import torch
+from client import Client, ros_client
+from peers import Pcn, Vcn, open3d_clusters
+from timing import added_megabytes, floor, heading, milliseconds, multiply_adds, row, run_command, run_python
 
-from pcn_ros import Completer, Segmenter
+from pcn_ros import Completer, Pipeline, Segmenter
 from pcn_ros.io.clouds import write_cloud
-from pcn_ros.io.pointcloud2 import stamp_of
-from pcn_ros.io.recording import PERIOD, SCAN_TOPIC
-from pcn_ros.lidar.pipeline import Pipeline
-from pcn_ros.ros import dds
-from pcn_ros.ros.main import ros_session
-from pcn_ros.ros.messages import cloud_message, message_type
-from pcn_ros.rows import Scan, points_of
+from pcn_ros.io.pointcloud2 import decode
+from pcn_ros.io.recording import PERIOD
+from pcn_ros.ros.messages import cloud_message
+from pcn_ros.rows import XYZ, Scan, points_of
 from pcn_ros.sources import open_source
 
 MAX_SCANS, NODE_SCANS, WARM_UP = 20, 300, 20
 
 
-def library(scans: list[np.ndarray]) -> None:
-    segmenter, pipeline, completer = Segmenter(), Pipeline(device="cpu"), Completer(device="cpu")
-    clustered = [segmenter.step(rows) for rows in scans]
-    print(f"Python, segment {len(scans[0])} points: {milliseconds(segmenter.step, scans):.1f} ms")
-    points, ids = points_of(clustered[0]), clustered[0]["cluster_id"]
-    print(f"Python, complete {ids.max() + 1} clusters: {milliseconds(pipeline.step, clustered):.1f} ms")
-    clusters = [points[ids == i] for i in range(ids.max() + 1)]
-    cars = [each for each, done in zip(clusters, completer.complete(clusters), strict=True) if done.label == "car"]
-    for count in (1, 24, 240, 2400):
-        batch = list(itertools.islice(itertools.cycle(cars), count))
-        print(f"Python, {count} cars: {milliseconds(completer.complete, [batch] * 7):.1f} ms")
-    huge = np.resize(max(cars, key=len), (10**6, 3))
-    print(f"Python, one cluster of a million points: {milliseconds(completer.complete, [[huge]] * 3):.0f} ms")
+def denser(rows: np.ndarray, times: int) -> np.ndarray:
+    many, rng = np.tile(rows, times), np.random.default_rng(0)
+    for axis in XYZ:
+        many[axis] += rng.normal(0, 0.01, len(many))
+    return many
+
+
+def codec(scan: np.ndarray) -> None:
+    for rows in (scan, denser(scan, 10)):
+        messages = [cloud_message(Scan(rows, 0, "lidar")) for _ in range(30)]
+        copy = milliseconds(lambda message: bytes(message.data), messages)
+        took = milliseconds(lambda message: cloud_message(decode(message)), messages)
+        beside = f"{took / copy:.1f}x one copy"
+        row(f"Python: decode and encode {len(rows):,} points", took, floor(0, 2 * rows.nbytes), None, beside)
+
+
+def segmentation(scans: list[np.ndarray]) -> None:
+    step = Segmenter().step
+    for some in ([rows[::10].copy() for rows in scans], scans, [denser(scans[0], 10)] * 3):
+        took, theirs = milliseconds(step, some), milliseconds(open3d_clusters, [points_of(rows) for rows in some[:5]])
+        least, size = floor(0, some[0].nbytes + step(some[0]).nbytes), added_megabytes(step, some[0])
+        row(f"Python: segment {len(some[0]):,} points", took, least, size, f"Open3D: {theirs / took:.0f}x as long")
+
+
+def completion(cars: list[np.ndarray]) -> None:
+    for name, peer, points, batch in (("VCN", Vcn(), 1024, 24), ("PCN", Pcn(), 16384, 1)):
+        complete, frame = (
+            Completer(device="cpu", points=points).complete,
+            list(itertools.islice(itertools.cycle(cars), 24)),
+        )
+        took = milliseconds(complete, [frame] * 15)
+        with torch.inference_mode():
+            theirs = milliseconds(peer, [torch.randn(batch, 1024, 3)] * 5) * 24 / batch
+        least, size = floor(multiply_adds(complete, frame)), added_megabytes(complete, frame)
+        row(f"Python: 24 cars, {points:,} points each", took, least, size, f"{name}: {theirs / took:.0f}x as long")
+    complete = Completer(device="cpu").complete
+    batches = {f"{count:,} cars": list(itertools.islice(itertools.cycle(cars), count)) for count in (1, 240, 2400)}
+    batches["one cluster of a million points"] = [np.resize(max(cars, key=len), (10**6, 3))]
+    for name, batch in batches.items():
+        least = floor(multiply_adds(complete, batch), sum(each.nbytes for each in batch))
+        row(f"Python: {name}", milliseconds(complete, [batch] * 5), least, added_megabytes(complete, batch))
+
+
+def pipeline(clustered: list[np.ndarray]) -> None:
+    def crowded(rows: np.ndarray) -> np.ndarray:
+        """Ten copies of a street, side by side, which are ten times the points too."""
+        many, copy = np.tile(rows, 10), np.repeat(np.arange(10), len(rows))
+        many["cluster_id"] += copy * (rows["cluster_id"].max() + 1)
+        place = (many["x"] + 1j * many["y"]) * np.exp(0.6j * copy)
+        many["x"], many["y"] = place.real, place.imag
+        return many
+
+    cases = [("alone", False, clustered), ("tracked", True, clustered)]
+    cases += [("tracked", True, [make(rows) for rows in clustered[:6]]) for make in (lambda r: denser(r, 10), crowded)]
+    for name, track, some in cases:
+        worker, stamps = Pipeline(device="cpu", track=track), itertools.count(0, PERIOD)
+
+        def step(rows: np.ndarray, worker: Pipeline = worker, stamps=stamps) -> None:
+            worker.step(rows, next(stamps))
+
+        work = f"Python: a scan's {some[0]['cluster_id'].max() + 1:,} clusters of {len(some[0]):,} points, {name}"
+        row(work, milliseconds(step, some), floor(multiply_adds(step, some[-1])), added_megabytes(step, some[-1]))
 
 
 def command_line(source: str, scan: np.ndarray, scans: int) -> None:
+    def median(run, *arguments) -> tuple[float, float]:
+        return sorted(run(*arguments)[:2] for _ in range(3))[1]
+
+    bare, with_torch = median(run_python, "pass")[0], median(run_python, "import torch")[0]
     with tempfile.TemporaryDirectory() as folder:
         write_cloud(Path(folder, "scan.pcd"), scan)
-        runs = {
-            "--help": ["--help"],
-            "complete, one scan": ["complete", f"{folder}/scan.pcd", "-o", f"{folder}/one.pcd"],
-            f"complete, {scans} scans": ["complete", source, "-o", f"{folder}/all"],
-        }
-        for name, arguments in runs.items():
-            start = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "pcn_ros", *arguments], check=True, stdout=subprocess.DEVNULL)
-            print(f"CLI, {name}: {time.perf_counter() - start:.2f} s")
+        one = ["complete", f"{folder}/scan.pcd", "-o", f"{folder}/one.pcd", "--force"]
+        for name, (took, size), least in (
+            ("Python: `import pcn_ros`", median(run_python, "import pcn_ros"), bare),
+            ("Command: `--help`", median(run_command, "--help"), bare),
+            ("Command: `complete`, one scan", median(run_command, *one), with_torch),
+            (
+                f"Command: `complete`, {scans} scans",
+                run_command("complete", source, "-o", f"{folder}/all")[:2],
+                with_torch,
+            ),
+        ):
+            row(name, took, least, size)
 
 
-def peak_megabytes(process: subprocess.Popen) -> int:
-    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) // 1024
-
-
-def nodes(scans: list[np.ndarray]) -> None:
-    dds.isolate()
-    with ros_session([]):
-        import rclpy
-
-        command = [sys.executable, "-m", "pcn_ros.ros.main"]
-        processes = {name: subprocess.Popen([*command, name]) for name in ("segmentation", "completion")}
-        try:
-            client, cloud = rclpy.create_node("benchmark"), message_type("sensor_msgs/msg/PointCloud2")
-            publisher, sent, answered = client.create_publisher(cloud, SCAN_TOPIC, 10), {}, {}
-            client.create_subscription(
-                cloud, "completed", lambda m: answered.update({stamp_of(m.header): time.perf_counter()}), 10
-            )
-            while not client.count_publishers("completed"):
-                time.sleep(0.1)
-            for number, rows in zip(range(WARM_UP + NODE_SCANS), itertools.cycle(scans)):
-                message = cloud_message(Scan(rows, number * PERIOD, "lidar"))
-                start = sent[number * PERIOD] = time.perf_counter()
-                publisher.publish(message)
-                while (left := start + PERIOD / 1e9 - time.perf_counter()) > 0:
-                    rclpy.spin_once(client, timeout_sec=left)
-            delays = [1e3 * (answered[stamp] - sent[stamp]) for stamp in list(sent)[WARM_UP:] if stamp in answered]
-            p50, p95 = np.percentile(delays, [50, 95])
-            print(
-                f"Nodes, 10 Hz: p50 {p50:.0f} ms, p95 {p95:.0f} ms, {NODE_SCANS - len(delays)} of {NODE_SCANS} dropped"
-            )
-            for name, process in processes.items():
-                print(f"Nodes, peak memory of {name}_node: {peak_megabytes(process)} MB")
-        finally:
-            for process in processes.values():
-                process.terminate()
-                process.wait()
+def nodes(client: Client, scans: list[np.ndarray]) -> None:
+    client.start("segmentation")
+    client.start("completion")
+    client.until(lambda: client.node.count_publishers("completed") and client.node.count_publishers("clusters"))
+    for some, count in (([rows[::10].copy() for rows in scans], NODE_SCANS // 3), (scans, NODE_SCANS)):
+        delays = client.play(some, WARM_UP + count)[WARM_UP:]
+        p50, p95 = np.nanpercentile(delays, [50, 95])
+        beside = f"p95 {p95:.0f} ms, {np.isnan(delays).sum()} of {count} dropped"
+        size = sum(map(client.megabytes, client.processes))
+        row(f"Both nodes: {len(some[0]):,} points at 10 Hz", p50, None, size, beside)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", nargs="?", default="demo")
     source = parser.parse_args().source
-    recording = open_source(source)
-    played = (event.content.rows for event in recording.play() if isinstance(event.content, Scan))
-    scans = list(itertools.islice(played, MAX_SCANS))
-    print(f"{source}, on {os.cpu_count()} cores")
-    library(scans)
-    command_line(source, scans[0], recording.scans)
-    nodes(scans)
+    with ros_client() as client:
+        recording = open_source(source)
+        played = (event.content.rows for event in recording.play() if isinstance(event.content, Scan))
+        scans = list(itertools.islice(played, MAX_SCANS))
+        clustered = [Segmenter().step(rows) for rows in scans]
+        points, ids = points_of(clustered[0]), clustered[0]["cluster_id"]
+        clusters = [points[ids == i] for i in range(ids.max() + 1)]
+        heading(f"Completion of {source}")
+        codec(scans[0])
+        segmentation(scans)
+        completion([a for a, done in zip(clusters, Completer().complete(clusters), strict=True) if done.label == "car"])
+        pipeline(clustered)
+        command_line(source, scans[0], recording.scans)
+        nodes(client, scans)
 
 
 if __name__ == "__main__":

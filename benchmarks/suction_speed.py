@@ -106,7 +106,7 @@ def node() -> None:
     from shape_msgs.msg import Mesh
 
     from pcn_ros.ros.grasp_topics import LATCHED
-    from pcn_ros.ros.part_messages import mesh_message
+    from pcn_ros.ros.wire import mesh_bytes
 
     client, done = rclpy.create_node("benchmark"), []
     client.create_subscription(
@@ -131,7 +131,7 @@ def node() -> None:
                 "330,000 faces": [(large.vertices, large.faces)],
             }.items():
                 took = milliseconds(
-                    lambda mesh: (publisher.publish(mesh), wait()), [mesh_message(*part) for part in parts]
+                    lambda mesh: (publisher.publish(mesh), wait()), [mesh_bytes(*part) for part in parts]
                 )
                 print(f"node, mesh to status, {name}: {took:.0f} ms")
         finally:

@@ -6,6 +6,12 @@
     rate: 1.0
     wait_for: completed  # so that no scan is played while the model loads
 
+# For a sensor that is tilted, or that sees its own robot (docs/robot.md):
+# /**:
+#   ros__parameters:
+#     sensor_pose: [0.3, 0.0, 0.4, 0.0, 0.262, 0.0]
+#     ego_box: [-0.5, -0.35, 0.0, 0.5, 0.35, 1.2]
+
 /**/segmentation_node:
   ros__parameters:
     max_range: 100.0
@@ -17,6 +23,7 @@
     model: default
     device: auto
     points: 2048
+    track: true
     reliability: auto
     # For another segmenter's clusters:
     # id_field: label

@@ -60,7 +60,8 @@ class Clusters:
     @classmethod
     def join(cls, clusters: list[Array]) -> "Clusters":
         counts = np.array([len(points) for points in clusters], np.int64)
-        xyz = np.empty((3, counts.sum()))
+        single = all(points.dtype == np.float32 for points in clusters)
+        xyz = np.empty((3, counts.sum()), np.float32 if single else float)
         if clusters:
             np.concatenate([points.T for points in clusters], axis=1, out=xyz)
         return cls(xyz, counts)
@@ -89,7 +90,11 @@ class Clusters:
     def turned(self, yaw: Array) -> "Clusters":
         cos, sin = (self.per_point(trig(yaw).astype(self.xyz.dtype)) for trig in (np.cos, np.sin))
         x, y, z = self.xyz
-        return Clusters(np.stack([cos * x - sin * y, sin * x + cos * y, z]), self.counts)
+        xyz = np.empty_like(self.xyz, order="C")
+        np.subtract(cos * x, sin * y, out=xyz[0])
+        np.add(np.multiply(sin, x, out=sin), np.multiply(cos, y, out=cos), out=xyz[1])
+        xyz[2] = z
+        return Clusters(xyz, self.counts)
 
     def in_boxes(self, boxes: Array) -> "Clusters":
         """Each cluster in the frame of its box."""

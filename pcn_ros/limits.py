@@ -20,4 +20,4 @@ POINTS = Limit(20_000_000, "points in one cloud", "thin it, or cut it into scans
 CLUSTERS = Limit(100_000, "clusters at once", "check that id_field holds cluster IDs, or pass fewer")
 GENERATED = Limit(100_000_000, "points asked for at once", "lower `points`, or pass fewer clusters")
 CLOUD_BYTES = Limit(2_000_000_000, "bytes in one cloud file", "thin it, or cut it into scans")
-TEXT_BYTES = Limit(20_000_000, "bytes in a file of settings or records", "is it the right file?")
+TEXT_BYTES = Limit(20_000_000, "bytes in a file of settings", "is it the right file?")

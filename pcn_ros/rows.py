@@ -18,6 +18,7 @@ class Scan:
     stamp: int  # nanoseconds
     frame: str
     lines: int = 1  # more in an organised cloud, which holds them one after another
+    finite: bool = False  # True: every coordinate is said to be, so there is no need to look
 
 
 def names(rows: Array) -> tuple[str, ...]:

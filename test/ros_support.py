@@ -2,10 +2,13 @@ import itertools
 import signal
 import subprocess
 
+import numpy as np
 import rclpy
+from geometry_msgs.msg import Point
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
+from shape_msgs.msg import Mesh, MeshTriangle
 from support import BIN, cloud, seen_object, wait_until
 
 from pcn_ros.ros.messages import cloud_message
@@ -18,6 +21,16 @@ def car_message(stamp, ahead=0.0):
     points = seen_object()[0].copy()
     points[:, 0] += ahead
     return cloud_message(Scan(cloud(points, cluster_id=(7, "i4")), stamp, "lidar"))
+
+
+def mesh_message(vertices, faces):
+    points = [Point(x=x, y=y, z=z) for x, y, z in vertices.tolist()]
+    return Mesh(vertices=points, triangles=[MeshTriangle(vertex_indices=row) for row in faces.astype(np.uint32)])
+
+
+def mesh_arrays(mesh):
+    vertices = np.array([(point.x, point.y, point.z) for point in mesh.vertices]).reshape(-1, 3)
+    return vertices, np.array([each.vertex_indices for each in mesh.triangles], np.int64).reshape(-1, 3)
 
 
 class Robot:

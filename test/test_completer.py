@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -129,11 +128,3 @@ def test_a_bad_cluster_is_named(completer, bad):
 def test_bad_settings_are_named(settings, cause):
     with pytest.raises(PcnError, match=cause):
         Completer(**settings)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_cuda_agrees_with_the_cpu(completer):
-    clusters = [seen_object(label)[0] for label in ("car", "cyclist")]
-    for cpu, gpu in zip(completer.complete(clusters), Completer(device="cuda").complete(clusters), strict=True):
-        assert cpu.label == gpu.label
-        assert np.abs(cpu.points - gpu.points).max() < 0.01

@@ -90,7 +90,7 @@ def test_sinkhorn_agrees_with_the_exact_assignment(device, kind):
     assert ours[0].item() == pytest.approx(table[linear_sum_assignment(table)].mean(), rel=0.02)
     exact = earth_movers(points, others, exact=True)
     mine, theirs = (torch.autograd.grad(each.sum(), others)[0].flatten() for each in (ours, exact))
-    assert mine @ theirs / (theirs @ theirs) == pytest.approx(0.9, abs=0.15)
+    assert (mine @ theirs / (theirs @ theirs)).item() == pytest.approx(0.9, abs=0.15)
 
 
 @settings(max_examples=8)

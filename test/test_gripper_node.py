@@ -10,12 +10,12 @@ from lifecycle_msgs.srv import ChangeState
 from part_support import PLATE, arrays, block, saved
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from ros_support import mesh_arrays, mesh_message
 from scipy.spatial.transform import Rotation
 from shape_msgs.msg import Mesh
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pcn_ros.ros.grasp_topics import LATCHED
-from pcn_ros.ros.part_messages import mesh_arrays, mesh_message
 
 KINDS = {"grasps": PoseArray, "best_grasp": PoseStamped, "mesh": Mesh, "markers": MarkerArray}
 

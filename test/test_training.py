@@ -90,6 +90,13 @@ def test_losses_fall_and_a_resumed_run_ends_with_the_same_weights(data, tmp_path
     assert (tmp_path / "cut/weights.safetensors").read_bytes() == (tmp_path / "whole/weights.safetensors").read_bytes()
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_a_model_trained_on_cuda_in_mixed_precision_runs_on_the_cpu(data, tmp_path):
+    train(Recipe(**SMALL, precision="bf16-mixed"), data, tmp_path / "run", "cuda", False, lambda *_: None)
+    (car,) = Completer(tmp_path / "run", "cpu").complete([seen_object()[0]])
+    assert (car.completed, np.linalg.norm(car.box[:3] - seen_object()[1][:3]) < 1.5) == (True, True)
+
+
 def test_a_thesis_network_trained_on_streets_is_a_road_model_with_the_default_s_boxes(data, tmp_path, completer):
     recipe, losses = tiny("ms_pcn", tmp_path, shape={"steps": 60}), []
     train(recipe, data, tmp_path / "run", "cpu", False, lambda *heard: losses.append(heard[3]))

@@ -6,7 +6,20 @@ import sys
 import typer
 
 from pcn_ros.allocator import keep_freed_memory
-from pcn_ros.cli import annotate, complete, convert, data, demo, evaluate, models, predict, suction, tables, train
+from pcn_ros.cli import (
+    annotate,
+    complete,
+    convert,
+    data,
+    demo,
+    evaluate,
+    export,
+    models,
+    predict,
+    suction,
+    tables,
+    train,
+)
 from pcn_ros.errors import PcnError
 
 app = typer.Typer(
@@ -28,6 +41,7 @@ for command in (
     evaluate.evaluate,
     tables.tables,
     predict.predict,
+    export.export,
 ):
     app.command()(command)
 

@@ -18,11 +18,11 @@ def remark(text: str) -> None:
 
 
 @contextmanager
-def training_extra() -> Iterator[None]:
+def extra(name: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise MissingDependencyError(f"training needs {error.name}: install pcn_ros with the extra [train]") from None
+        raise MissingDependencyError(f"this needs {error.name}: install pcn_ros with the extra [{name}]") from None
 
 
 @contextmanager

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from pcn_ros.cli.console import progress_bar, remark, training_extra
+from pcn_ros.cli.console import extra, progress_bar, remark
 from pcn_ros.cli.options import with_settings
 from pcn_ros.settings import ComparisonSettings
 
@@ -15,7 +15,7 @@ def tables(
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder for the runs. Finished ones are reused.")],
 ) -> None:
     """Rebuild the thesis's tables: train and score their networks on one budget."""
-    with training_extra():
+    with extra("train"):
         from pcn_ros.training.comparison import compare
 
     with progress_bar() as bar:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from pcn_ros.cli.console import progress_bar, remark, training_extra
+from pcn_ros.cli.console import extra, progress_bar, remark
 
 LOG_EVERY = 500
 
@@ -23,7 +23,7 @@ def train(
     from pcn_ros.training.recipe import load_recipe
 
     chosen = load_recipe(*recipes)
-    with training_extra():
+    with extra("train"):
         from pcn_ros.training import run
 
     with progress_bar() as bar:

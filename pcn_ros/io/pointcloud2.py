@@ -34,7 +34,8 @@ def decode(message: Any) -> Scan:
                 f"need {height * line} (row_step is {message.row_step})"
             )
         data = data.reshape(height, message.row_step)[:, :line].flatten()
-    return Scan(np.frombuffer(data, layout), stamp_of(message.header), message.header.frame_id, max(height, 1))
+    stamp, frame = stamp_of(message.header), message.header.frame_id
+    return Scan(np.frombuffer(data, layout), stamp, frame, max(height, 1), message.is_dense)
 
 
 def _layout(fields: Any, point_step: int | None) -> np.dtype:
@@ -61,7 +62,7 @@ def encode(scan: Scan, types: Types, as_data: Callable[[memoryview], Any]) -> An
         rows = rows.astype(layout)
     places: Any = rows.dtype.fields
     field = types("sensor_msgs/msg/PointField")
-    return types(CLOUD_TYPE)(
+    message = types(CLOUD_TYPE)(
         header=header(scan.stamp, scan.frame, types),
         height=scan.lines,
         width=len(rows) // scan.lines,
@@ -71,9 +72,12 @@ def encode(scan: Scan, types: Types, as_data: Callable[[memoryview], Any]) -> An
         is_bigendian=False,
         point_step=rows.itemsize,
         row_step=rows.nbytes // scan.lines,
-        data=as_data(np.ascontiguousarray(rows).view(np.uint8).data),
-        is_dense=all(np.isfinite(rows[axis]).all() for axis in "xyz"),
+        data=as_data(memoryview(b"")),
+        is_dense=scan.finite or all(np.isfinite(rows[axis]).all() for axis in "xyz"),
     )
+    # rclpy's constructor would copy it once more.
+    message.data = as_data(np.ascontiguousarray(rows).view(np.uint8).data)
+    return message
 
 
 def _storable(kind: np.dtype) -> np.dtype:

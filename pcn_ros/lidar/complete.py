@@ -15,6 +15,8 @@ from pcn_ros.lidar.objects import Estimates, place
 from pcn_ros.limits import CLUSTERS, GENERATED
 from pcn_ros.nn.device import choose_device, mixed_precision, send
 from pcn_ros.nn.model import CompletionModel
+from pcn_ros.nn.recorded import Recorded
+from pcn_ros.nn.shape import ShapeNet
 from pcn_ros.nn.view import MAX_SPAN, Views, view
 from pcn_ros.settings import CompleterSettings
 
@@ -41,7 +43,10 @@ class Completer:
         self.device = choose_device(self.settings.device)
         self._model = CompletionModel.load(self.settings.model).to(self.device)
         self.threshold = self._model.config.threshold
-        if self.device.type == "cuda":
+        self._recorded = None
+        if self.device.type == "cuda" and isinstance(self._model.shape, ShapeNet):
+            self._recorded = Recorded(self._model, self.settings.points, BATCH, self.device)
+        elif self.device.type == "cuda":
             self.warm_up()
 
     def complete(self, clusters: Iterable[ArrayLike]) -> list[Completion]:
@@ -99,6 +104,8 @@ class Completer:
 
     @torch.inference_mode()
     def _run(self, views: Views) -> list[Array]:
+        if self._recorded:
+            return self._recorded(views)
         with mixed_precision(self.device):
             outputs = self._model(views.to(self.device), self.settings.points)
         return [each.numpy() for each in send(outputs, torch.device("cpu"))]

@@ -87,7 +87,7 @@ class Pipeline:
         if id_field and id_field not in (*XYZ, "cluster_id", *RESULT_FIELDS):
             made[id_field] = cloud[id_field][members[clusters.starts[objects.rows]], None]
         return Result(
-            Scan(rows, stamp, frame),
+            Scan(rows, stamp, frame, finite=True),
             cluster_ids=cluster_ids[objects.rows],
             track_ids=labels.track_ids[objects.rows],
             class_ids=labels.class_ids[objects.rows],

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pcn_ros.nn.blueprint import Blueprint
+from pcn_ros.nn.device import in_parts
 from pcn_ros.nn.network import Network
 from pcn_ros.nn.shape import fill_box, points_in_box
 from pcn_ros.nn.view import BLOCK, Views
@@ -24,8 +25,8 @@ class BoxedNetwork(nn.Module):
 
     def forward(self, views: Views, class_ids: Tensor, boxes: Tensor, count: int) -> Tensor:
         """(B, 3, count) points in each box's own frame. They reach every face of the box and pass none."""
-        objects = max(POINTS_AT_ONCE // max(count, self.network.plan.points), 1)
-        parts = zip(*(each.split(objects) for each in self.inputs(views, class_ids, boxes)), strict=True)
+        objects = POINTS_AT_ONCE // max(count, self.network.plan.points)
+        parts = zip(*(in_parts(each, objects) for each in self.inputs(views, class_ids, boxes)), strict=True)
         points = torch.cat([self.network(seen, context, count)[-1] for seen, context in parts])
         return fill_box(points[..., SWAP_UP].mT, boxes[:, 3:6])
 
@@ -37,7 +38,9 @@ class BoxedNetwork(nn.Module):
 
 def dense_points(views: Views, boxes: Tensor, count: int) -> Tensor:
     """(B, count, 3) points in each box's own frame, repeated where a cluster has fewer."""
-    sizes = BLOCK * torch.bincount(views.owner, minlength=len(views))[:, None]
+    sizes = (
+        BLOCK * views.owner.new_zeros(boxes.shape[0]).scatter_add(0, views.owner, torch.ones_like(views.owner))[:, None]
+    )
     slots = torch.arange(count, device=sizes.device)
     return points_in_box(views, boxes).flatten(0, 1)[sizes.cumsum(0) - sizes + slots * sizes // count]
 

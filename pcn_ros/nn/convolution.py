@@ -20,7 +20,7 @@ class Neighbourhood(NamedTuple):
 
     @classmethod
     def alone(cls, points: Tensor) -> "Neighbourhood":
-        return cls(torch.arange(points.shape[0] * points.shape[1], device=points.device).view(len(points), -1, 1))
+        return cls(torch.arange(points.shape[0] * points.shape[1], device=points.device).view(*points.shape[:2], 1))
 
 
 class Edge(nn.Module):

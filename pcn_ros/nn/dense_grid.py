@@ -23,9 +23,9 @@ class Grid(Protocol):
 
 class DenseGrid:
     def __init__(self, voxels: Tensor, side: int) -> None:
-        self._voxels, self._side, self.cells = voxels, side, len(voxels) * side**3
+        self._voxels, self._side, self.cells = voxels, side, voxels.shape[0] * side**3
         x, y, z = voxels.unbind(2)
-        cloud = torch.arange(len(voxels), device=voxels.device)[:, None]
+        cloud = torch.arange(voxels.shape[0], device=voxels.device)[:, None]
         self.of_points = (((cloud * side + x) * side + y) * side + z).flatten()
 
     def convolve(self, features: Tensor, layer: nn.Conv3d) -> Tensor:

@@ -28,7 +28,7 @@ def may_branch(values: Tensor) -> bool:
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.float16, enabled=device.type == "cuda")
+    return torch.autocast(device.type, torch.float16, enabled=device.type == "cuda", cache_enabled=False)
 
 
 def send(tensors: Sequence[Tensor], device: torch.device) -> list[Tensor]:
@@ -37,3 +37,8 @@ def send(tensors: Sequence[Tensor], device: torch.device) -> list[Tensor]:
         return list(tensors)
     moved = torch.cat([each.flatten().float() for each in tensors]).to(device).split([each.numel() for each in tensors])
     return [part.view(each.shape).to(each.dtype) for part, each in zip(moved, tensors, strict=True)]
+
+
+def in_parts(values: Tensor, size: int, dim: int = 0) -> Sequence[Tensor]:
+    """Split work to bound its memory. An export cannot, since its batch has no fixed size."""
+    return [values] if torch.compiler.is_compiling() else values.split(max(size, 1), dim)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pcn_ros.nn.convolution import EdgeConv
+from pcn_ros.nn.device import send
 from pcn_ros.nn.encoders import encoder_named
 from pcn_ros.nn.graph import gather, nearest
 from pcn_ros.nn.layers import Transformer, mlp
@@ -22,7 +23,7 @@ class Patches(NamedTuple):
     facing: Tensor  # the normals in the part's frame
 
     def to(self, device: torch.device) -> "Patches":
-        return Patches(*(each.to(device) for each in self))
+        return Patches(*send(self, device))
 
 
 class PointNet(nn.Module):

@@ -7,8 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pcn_ros.nn.device import in_parts, may_branch
+
 # Pairs compared at once: what stays in a CPU's cache, and what keeps a GPU busy.
-CPU_PAIRS, GPU_PAIRS = 2**18, 2**24
+CPU_PAIRS, GPU_PAIRS = 2**18, 2**26
 
 
 @torch.no_grad()
@@ -21,10 +23,10 @@ def nearest(queries: Tensor, points: Tensor, count: int) -> Tensor:
         # |q - p|^2 as one product.
         left = torch.cat([queries, queries.square().sum(-1, keepdim=True), torch.ones_like(queries[..., :1])], -1)
         right = torch.cat([-2 * points, torch.ones_like(points[..., :1]), points.square().sum(-1, keepdim=True)], -1)
-        if points.is_cpu:
+        if may_branch(points):
             found = torch.from_numpy(_smallest(left, right, count))
         else:
-            parts = left.split(max(GPU_PAIRS // (batch * size), 1), 1)
+            parts = in_parts(left, GPU_PAIRS // (batch * size), 1)
             found = torch.cat([(part @ right.mT).topk(count, largest=False, sorted=False).indices for part in parts], 1)
     return found + size * torch.arange(batch, device=points.device)[:, None, None]
 
@@ -51,10 +53,12 @@ def gather(features: Tensor, graph: Tensor) -> Tensor:
 
 
 def neighbour_max(features: Tensor, graph: Tensor) -> Tensor:
-    """`gather(...).amax(2)`, without holding every edge."""
+    """`gather(...).amax(2)`, on a CPU without holding every edge."""
     table, rows = features.flatten(0, 1), graph.flatten(0, 1)
     if table.requires_grad:
         return functional.embedding_bag(rows, table.float(), mode="max").view_as(features)
+    if not may_branch(table):
+        return gather(features, graph).amax(2)
     first, *others = rows.T.contiguous()
     largest, one = table.index_select(0, first), torch.empty_like(table)
     for column in others:

@@ -14,7 +14,7 @@ from pcn_ros.nn.boxed import BoxedNetwork
 from pcn_ros.nn.device import may_branch
 from pcn_ros.nn.folder import load_model, save_model
 from pcn_ros.nn.network import Network
-from pcn_ros.nn.pose import PoseConfig, PoseNet
+from pcn_ros.nn.pose import PoseConfig, PoseNet, PoseOutput
 from pcn_ros.nn.shape import ShapeConfig, ShapeNet
 from pcn_ros.nn.view import Views
 from pcn_ros.settings import Settings
@@ -51,23 +51,28 @@ class CompletionModel(nn.Module):
         Where work may be skipped, only the objects get points.
         """
         pose = self.pose(views)
-        chances = pose.class_logits.softmax(1)
-        likeliest = chances[:, 1:].argmax(1) + 1
-        is_object, boxes = 1 - chances[:, DECLINED] >= self.config.threshold, pose.boxes(likeliest)
+        class_ids, chances, likeliest = self.decide(pose)
+        is_object, boxes = class_ids != DECLINED, pose.boxes(likeliest)
         if not may_branch(is_object):
             shapes = self.shape(views, likeliest, boxes, count)
         elif is_object.any():
             shapes = self.shape(views.select(is_object.numpy()), likeliest[is_object], boxes[is_object], count)
         else:
             shapes = boxes.new_zeros(0, 3, count)
-        return torch.where(is_object, likeliest, DECLINED), chances, boxes, shapes
+        return class_ids, chances, boxes, shapes
+
+    def decide(self, pose: PoseOutput) -> tuple[Tensor, Tensor, Tensor]:
+        """Each cluster's class, its chances, and the class that it would have as an object."""
+        chances = pose.class_logits.softmax(1)
+        likeliest = chances[:, 1:].argmax(1) + 1
+        return torch.where(1 - chances[:, DECLINED] >= self.config.threshold, likeliest, DECLINED), chances, likeliest
 
     def save(self, folder: Path) -> None:
         save_model(self, TASK, self.config.model_dump(), folder)
 
     @classmethod
     def load(cls, name: str) -> "CompletionModel":
-        return load_model(name, {TASK: lambda values: cls(_checked(values))})
+        return load_model(name, {TASK: build_road_model})
 
 
 class AlignedModel(nn.Module):
@@ -82,13 +87,13 @@ class AlignedModel(nn.Module):
 def build_either(values: dict[str, Any]) -> CompletionModel | AlignedModel:
     if values.get("pose") is None:
         return AlignedModel(Blueprint.checked(**values["shape"]))
-    return CompletionModel(_checked(values))
+    return build_road_model(values)
 
 
-def _checked(values: dict[str, Any]) -> ModelConfig:
+def build_road_model(values: dict[str, Any]) -> CompletionModel:
     if values.get("pose") is None:
         raise ModelError("this model has no pose part, so it needs aligned shapes and cannot take raw clusters")
     config = ModelConfig.checked(**values)
     if config.classes != list(CLASSES[: len(config.classes)]):
         raise ModelError(f"its classes are not those of this pcn_ros ({', '.join(CLASSES)})")
-    return config
+    return CompletionModel(config)

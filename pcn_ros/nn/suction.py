@@ -1,6 +1,7 @@
 """A suction model: one of the face networks, and the head that says good or bad."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from pydantic import Field, field_validator
@@ -67,4 +68,8 @@ class SuctionModel(nn.Module):
 
     @classmethod
     def load(cls, name: str) -> "SuctionModel":
-        return load_model(name, {TASK: lambda values: cls(SuctionConfig.checked(**values))})
+        return load_model(name, {TASK: build})
+
+
+def build(values: dict[str, Any]) -> SuctionModel:
+    return SuctionModel(SuctionConfig.checked(**values))

@@ -4,7 +4,7 @@ A cluster is turned so that the sensor looks along +x, centred, kept in metres, 
 depends on the order of its points or on the other clusters.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -18,7 +18,10 @@ BLOCK = 16
 STEP, STEP_BITS, VOXEL_BITS = 0.004, 13, 4
 MAX_SPAN = 22.0  # its diagonal must fit in 2**STEP_BITS steps
 CONTEXT = 6
+# A place on the Z-order curve has the bits of x, y and z in turn. These tables spread them, and gather 15 at a time.
 _SPREAD = np.sum([((np.arange(1 << STEP_BITS) >> bit) & 1) << (3 * bit) for bit in range(STEP_BITS)], axis=0)
+_GATHER = sum((np.arange(1 << 15)[:, None] >> 3 * bit + np.array([2, 1, 0]) & 1) << bit for bit in range(5))
+_GATHER = np.asarray(_GATHER, np.int16)
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,9 @@ class Views:
     points: Tensor  # (blocks, BLOCK, 3)
     owner: Tensor  # the cluster of each block
     context: Tensor  # (clusters, CONTEXT)
-    centre: Array  # of each cluster, after the turn
-    azimuth: Array
+    # Only for taking boxes to and from the sensor's frame: each cluster's centre after the turn, and that turn.
+    centre: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    azimuth: Array = field(default_factory=lambda: np.zeros(0))
 
     def __len__(self) -> int:
         return len(self.context)
@@ -37,12 +41,13 @@ class Views:
         return replace(self, points=points, owner=owner, context=context)
 
     def select(self, wanted: Array) -> "Views":
+        """For the networks alone: it does not keep the way back to the sensor's frame."""
         if wanted.all():
             return self
         mask = torch.from_numpy(wanted)
         blocks = mask[self.owner]
         owner = (mask.cumsum(0) - 1)[self.owner[blocks]]
-        return Views(self.points[blocks], owner, self.context[mask], self.centre[wanted], self.azimuth[wanted])
+        return Views(self.points[blocks], owner, self.context[mask])
 
     def boxes_to_sensor(self, boxes: Array) -> Array:
         centres = turn(boxes[:, :3] + self.centre, self.azimuth)
@@ -58,14 +63,16 @@ def view(clusters: Clusters, max_points: int, lift: Array | float = 0.0) -> View
     """Clusters must be finite, not empty, and within MAX_SPAN along each axis. Each is taken to be `lift` higher."""
     low, high = clusters.bounds
     azimuth = np.arctan2(low[:, 1] + high[:, 1], low[:, 0] + high[:, 0])
-    turned = clusters.turned(-azimuth)
+    turned = Clusters(clusters.xyz.astype(float, copy=False), clusters.counts).turned(-azimuth)
     low, high = turned.bounds
-    steps = ((turned.xyz - turned.per_point(low.T)) * (1 / STEP) + 0.5).astype(np.intp)
-    chosen, blocks, kept = _thin(steps, turned, max_points)
+    steps = turned.xyz - turned.per_point(low.T)
+    steps *= 1 / STEP
+    steps += 0.5
+    chosen, blocks, kept = _thin(steps.astype(np.int16), turned, max_points)
 
     owner = np.repeat(np.arange(len(clusters)), blocks)
     half, centre = (high - low) / 2, (high + low) / 2
-    points = steps.take(chosen, axis=1).T.reshape(-1, BLOCK, 3) * STEP - half[owner, None]
+    points = chosen.reshape(-1, BLOCK, 3) * STEP - half[owner, None]
     distance = np.abs(centre[:, 0])
     context = [
         np.log1p(distance) - 3,
@@ -85,17 +92,20 @@ def view(clusters: Clusters, max_points: int, lift: Array | float = 0.0) -> View
 def _thin(steps: Array, clusters: Clusters, max_points: int) -> tuple[Array, Array, Array]:
     """Take voxels at even strides along a Z-order curve, which spreads them over the cluster.
 
-    Return the chosen points, and each cluster's number of blocks and of distinct chosen points.
+    Return the (N, 3) steps of the chosen points, and each cluster's number of blocks and of distinct chosen points.
     """
-    x, y, z = (_SPREAD.take(axis) for axis in steps)
-    key = clusters.per_point(np.arange(len(clusters)) << 3 * STEP_BITS) | (x << 2) | (y << 1) | z
-    order = np.argsort(key)
-    voxel = key[order] >> 3 * VOXEL_BITS
-    edges = np.flatnonzero(np.concatenate([[True], voxel[1:] != voxel[:-1], [True]]))
+    key = clusters.per_point(np.arange(len(clusters)) << 3 * STEP_BITS)
+    for axis, shift in zip(steps, (2, 1, 0), strict=True):
+        key |= (_SPREAD << shift).take(axis)
+    # A key holds its whole point, and sorting values is several times faster than sorting indices.
+    key.sort()
+    edges = np.flatnonzero(np.concatenate([[True], (key[1:] ^ key[:-1]) >= 1 << 3 * VOXEL_BITS, [True]]))
     first = np.searchsorted(edges, clusters.starts)
     voxels = np.diff(first, append=len(edges) - 1)
     kept = np.minimum(voxels, max_points)
     blocks = -(-kept // BLOCK)
     slots = blocks * BLOCK
     picked = np.repeat(first, slots) + (2 * ranks(slots) + 1) * np.repeat(voxels, slots) // np.repeat(2 * slots, slots)
-    return order[(edges[picked] + edges[picked + 1]) // 2], blocks, kept
+    chosen = key[(edges[picked] + edges[picked + 1]) // 2] & (1 << 3 * STEP_BITS) - 1
+    low, middle, high = (_GATHER.take(chosen >> 15 * part & 0x7FFF, axis=0) << 5 * part for part in range(3))
+    return low | middle | high, blocks, kept

@@ -33,7 +33,7 @@ class GraspTopics:
         self._mesh.publish(Mesh())
         self._markers.publish(no_markers(header))
 
-    def show(self, grasps: PoseArray, mesh: Mesh, markers: MarkerArray) -> None:
+    def show(self, grasps: PoseArray, mesh: bytes, markers: bytes) -> None:
         self._mesh.publish(mesh)
         self._markers.publish(markers)
         self._grasps.publish(grasps)

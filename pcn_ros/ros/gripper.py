@@ -16,7 +16,8 @@ from pcn_ros.geometry import Array
 from pcn_ros.io.parts import file_hash, mesh_hash, part_of, read_part
 from pcn_ros.ros.grasp_topics import LATCHED, GraspTopics
 from pcn_ros.ros.lifecycle import ManagedNode, describe
-from pcn_ros.ros.part_messages import mesh_arrays, mesh_message, part_markers, tip_pose
+from pcn_ros.ros.part_messages import part_markers, tip_pose
+from pcn_ros.ros.wire import mesh_arrays, mesh_bytes
 from pcn_ros.settings import GripperNodeSettings, SuctionSettings
 from pcn_ros.suction.analyse import SuctionAnalyzer
 from pcn_ros.suction.report import summary
@@ -66,7 +67,7 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
         self._topics = GraspTopics(self)
 
     def connect(self) -> None:
-        self._live = self.create_subscription(Mesh, "mesh", lambda mesh: self._receive(mesh, False), 10)
+        self._live = self.create_subscription(Mesh, "mesh", lambda mesh: self._receive(mesh, False), 10, raw=True)
         self.changing(self.settings, set())
 
     def disconnect(self) -> None:
@@ -99,9 +100,11 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
         """A plain subscriber misses a mesh latched before it came, and a latched one hears no plain publisher."""
         offers = [each.qos_profile.durability for each in self.get_publishers_info_by_topic("mesh")]
         if self._live and not self._latched and DurabilityPolicy.TRANSIENT_LOCAL in offers:
-            self._latched = self.create_subscription(Mesh, "mesh", lambda mesh: self._receive(mesh, True), LATCHED)
+            self._latched = self.create_subscription(
+                Mesh, "mesh", lambda mesh: self._receive(mesh, True), LATCHED, raw=True
+            )
 
-    def _receive(self, mesh: Mesh, latched: bool) -> None:
+    def _receive(self, mesh: Any, latched: bool) -> None:
         arrays = mesh_arrays(mesh)
         heard, before = mesh_hash(*arrays), self._last_heard
         # Both subscriptions hear a latched publisher, and that is one request.
@@ -130,7 +133,7 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
                 else:
                     part = self.worker.analyze_part(part_of(*request.source))
                 grasps = PoseArray(header=request.header, poses=[tip_pose(grasp) for grasp in part.grasps])
-                messages = grasps, mesh_message(*part.solid), part_markers(part, request.header)
+                messages = grasps, mesh_bytes(*part.solid), part_markers(part, request.header)
             with self._lock:
                 if not request.withdrawn.is_set():
                     self._topics.show(*messages)

@@ -21,4 +21,4 @@ class SegmentationNode(StreamNode[SegmentationNodeSettings, Segmenter]):
         self._clusters = self.create_publisher(PointCloud2, "clusters", DEPTH)
 
     def answer(self, scan: Scan) -> None:
-        self._clusters.publish(cloud_message(Scan(self.worker.step(scan.rows), scan.stamp, scan.frame)))
+        self._clusters.publish(cloud_message(Scan(self.worker.step(scan.rows), scan.stamp, scan.frame, finite=True)))

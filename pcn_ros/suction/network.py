@@ -5,7 +5,7 @@ import torch
 
 from pcn_ros.errors import SettingsError
 from pcn_ros.geometry import Array
-from pcn_ros.nn.device import choose_device
+from pcn_ros.nn.device import choose_device, mixed_precision
 from pcn_ros.nn.suction import SuctionModel
 from pcn_ros.settings import SuctionSettings
 from pcn_ros.suction.lattice import blend
@@ -16,7 +16,7 @@ from pcn_ros.suction.work import pieces
 
 # Over 1, so that a clear proposal reaches most of the way to a rejected sample beside it.
 AMPLE_PROPOSAL = 3.0
-FACES_AT_ONCE = {"cpu": 8192, "cuda": 131_072}
+FACES_AT_ONCE = {"cpu": 8192, "cuda": 262_144}
 
 
 class Network:
@@ -54,7 +54,8 @@ def predict(model: SuctionModel, patchwork: Patchwork, device: torch.device) -> 
     """Each face's probability of being good, from the patches that have it in their core."""
     chances = np.empty(patchwork.members.shape, np.float32)
     for piece in pieces(len(chances), max(FACES_AT_ONCE[device.type] // model.config.patch, 1)):
-        chances[piece] = model(patchwork.patches(piece).to(device)).sigmoid().cpu().numpy()
+        with mixed_precision(device):
+            chances[piece] = model(patchwork.patches(piece).to(device)).sigmoid().cpu().numpy()
     core = patchwork.depths > 0
     rows, weights, count = patchwork.members[core], patchwork.depths[core], len(patchwork.faces)
     return np.bincount(rows, weights * chances[core], count) / np.bincount(rows, weights, count)

@@ -71,6 +71,9 @@ class Encoder(nn.Module):
 
 def _sorted(points: Tensor) -> Tensor:
     order = torch.arange(points.shape[1], device=points.device).expand(points.shape[:2])
+    if torch.compiler.is_compiling():
+        # ONNX has no stable sort, so there a tie falls as the points came.
+        return order
     for column in reversed(points.detach().unbind(2)):
         order = order.gather(1, column.gather(1, order).argsort(dim=1, stable=True))
     return order

@@ -43,6 +43,8 @@ class VoxelEncoder(nn.Module):
         for layer in self.volume:
             pooled = pooled + grid.convolve(pooled, layer).relu()  # type: ignore[arg-type]
         axis = torch.linspace(-1, 1, SIDE, device=points.device)
-        places = torch.cartesian_prod(axis, axis).view(SIDE, SIDE, 2).expand(len(points), -1, -1, -1)
-        image = self.columns(torch.cat([pooled.reshape(len(points), SIDE, SIDE, -1), places], 3)).permute(0, 3, 1, 2)
+        places = torch.cartesian_prod(axis, axis).view(SIDE, SIDE, 2).expand(points.shape[0], -1, -1, -1)
+        image = self.columns(torch.cat([pooled.reshape(points.shape[0], SIDE, SIDE, -1), places], 3)).permute(
+            0, 3, 1, 2
+        )
         return point_max(self.lift(torch.cat([kernel(image) for kernel in self.kernels], 1).relu_().flatten(2).mT))

@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pcn_ros.cli.console import extra
+from pcn_ros.errors import OutputError
+from pcn_ros.settings import CompleterSettings
+
+
+def export(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .onnx file to write.")],
+    model: Annotated[
+        str, typer.Argument(help="A shipped completion or suction model's name, or a folder.")
+    ] = "default",
+    points: Annotated[int, typer.Option(help="Completion: points generated for each object.")] = 2048,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing output file.")] = False,
+) -> None:
+    """Write a model as ONNX, for any batch size, and check it against PyTorch in ONNX Runtime."""
+    points = CompleterSettings.checked(points=points).points
+    if output.suffix.lower() != ".onnx":
+        raise OutputError(f"{output}: name a file that ends in .onnx")
+    if output.exists() and not force:
+        raise OutputError(f"{output} exists: add --force to replace it")
+    with extra("export"):
+        from pcn_ros.nn.export import export as write_onnx
+
+    difference = write_onnx(model, output, points, force)
+    print(
+        f"{output}: {output.stat().st_size / 1e6:.1f} MB; ONNX Runtime is typically within {difference:.0e} of PyTorch"
+    )
