@@ -40,6 +40,7 @@ lint: $(VENV)/.tools
 bench: $(VENV)/.tools
 	$(BIN)/python benchmarks/speed.py $(ARGS) -- "$$SOURCE"
 	$(BIN)/python benchmarks/suction_speed.py
+	$(BIN)/python benchmarks/training_speed.py
 
 # colcon runs in the venv so that the nodes start in it.
 ros: $(if $(ROS_DISTRO),$(VENV)/.colcon)

@@ -1,4 +1,4 @@
-"""Time and peak memory of suction through Python, the command line and the node, and of DGCNN beside a plain one.
+"""Time, floor and peak memory of suction through Python, the command line and the node.
 
 python benchmarks/suction_speed.py
 """
@@ -15,7 +15,17 @@ import numpy as np
 import torch
 import trimesh
 from manifold3d import Manifold, OpType
-from timing import milliseconds
+from timing import (
+    added_megabytes,
+    floor,
+    heading,
+    milliseconds,
+    multiply_adds,
+    row,
+    run_command,
+    run_python,
+    status_megabytes,
+)
 
 from pcn_ros import SuctionAnalyzer
 from pcn_ros.nn import faces, graph
@@ -60,9 +70,11 @@ def dgcnn() -> None:
     surface = Surface.of(mesh.vertices, mesh.faces, 5)
     samples = lattice(surface)[:FACES]
     assert len(samples) == FACES
-    ours = milliseconds(
-        lambda spots: predict(model, Patchwork.of(surface, spots, model.config), torch.device("cpu")), [samples] * 9
-    )
+
+    def label(spots) -> None:
+        predict(model, Patchwork.of(surface, spots, model.config), torch.device("cpu"))
+
+    ours = milliseconds(label, [samples] * 9)
     centres, normals = (torch.tensor(each[None], dtype=torch.float32) for each in (samples.points, samples.normals))
     with (
         patch.object(faces, "nearest", plain_nearest),
@@ -70,14 +82,27 @@ def dgcnn() -> None:
         torch.inference_mode(),
     ):
         plain = milliseconds(model, [faces.Patches(centres, torch.empty(1, FACES, 0, 3), normals, normals)] * 5)
-    print(f"DGCNN, {FACES} faces: {ours:.0f} ms with its patches; plain {plain:.0f} ms ({plain / ours:.1f}x)")
+    costs = floor(multiply_adds(label, samples)), added_megabytes(label, samples)
+    row(f"Network alone: {FACES:,} faces", ours, *costs, f"plain DGCNN: {plain / ours:.0f}x as long")
 
 
 def library() -> None:
-    for method in ("seal", "verified", "network"):
-        analyze = SuctionAnalyzer(method=method, device="cpu").analyze_mesh
-        took = milliseconds(lambda part, run=analyze: run(*part), PARTS)
-        print(f"Python, {method}, median procedural part: {took:.0f} ms")
+    analyzers = {method: SuctionAnalyzer(method=method, device="cpu") for method in ("seal", "verified", "network")}
+    for method, analyzer in analyzers.items():
+        took = milliseconds(lambda part, run=analyzer.analyze_mesh: run(*part), PARTS)
+        row(f"Python: the median procedural part, `{method}`", took)
+    spheres = [trimesh.creation.uv_sphere(0.1, (count, count)) for count in (79, 250)]
+    for name, mesh in [
+        *(("a sphere", each) for each in spheres),
+        *(("a plate", plate(side, 50)) for side in (200, 632)),
+    ]:
+
+        def analyze(mesh: trimesh.Trimesh, unit: str = "m" if name == "a sphere" else "mm") -> None:
+            analyzers["verified"].analyze_mesh(mesh.vertices, mesh.faces, unit)
+
+        costs = floor(multiply_adds(analyze, mesh), mesh.triangles.nbytes), added_megabytes(analyze, mesh)
+        work = f"Python: {name} of {len(mesh.faces):,} faces" + f", {mesh.extents[0]:.0f} mm wide" * (name == "a plate")
+        row(work, milliseconds(analyze, [mesh] * 2), *costs)
 
 
 def command_line(folder: Path) -> None:
@@ -88,16 +113,12 @@ def command_line(folder: Path) -> None:
         "a sphere of 1.3 million faces": lambda: trimesh.creation.icosphere(8, 150),
         "a cylinder of a million slivers": lambda: trimesh.creation.cylinder(50, 100, sections=250_000),
     }
-    # The command reports its own peak: a child's count would start from this process's size.
-    report = "import atexit; from pcn_ros.cli import main; "
-    report += "atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])); main()"
+    least = run_python("import torch, open3d")[0]
     for name, make in meshes.items():
         make().export(folder / "part.stl")
-        start = time.perf_counter()
-        command = [sys.executable, "-c", report, "suction", folder / "part.stl", "--json", "--device", "cpu"]
-        result, peak = subprocess.check_output(command, text=True).splitlines()
-        took, grasps = time.perf_counter() - start, len(json.loads(result)["grasps"])
-        print(f"command line, {name}: {took:.1f} s, {int(peak) >> 10} MB, {grasps} grasps")
+        took, size, result = run_command("suction", folder / "part.stl", "--json", "--device", "cpu")
+        assert json.loads(result)["grasps"]
+        row(f"Command: {name}", took, least, size)
 
 
 def node() -> None:
@@ -127,13 +148,13 @@ def node() -> None:
             time.sleep(1)
             large = trimesh.creation.icosphere(7, 0.1)
             for name, parts in {
-                "median procedural part": PARTS,
-                "330,000 faces": [(large.vertices, large.faces)],
+                "the median procedural part": PARTS,
+                "a sphere of 327,680 faces": [(large.vertices, large.faces)],
             }.items():
                 took = milliseconds(
                     lambda mesh: (publisher.publish(mesh), wait()), [mesh_bytes(*part) for part in parts]
                 )
-                print(f"node, mesh to status, {name}: {took:.0f} ms")
+                row(f"Node: {name}", took, None, status_megabytes("VmHWM", gripper.pid))
         finally:
             gripper.terminate()
 
@@ -141,6 +162,7 @@ def node() -> None:
 if __name__ == "__main__":
     dds.isolate()
     with ros_session([]), tempfile.TemporaryDirectory() as scratch:
+        heading("Suction")
         dgcnn()
         library()
         node()

@@ -111,9 +111,9 @@ def judge(title, steps):
 def free_space():
     """A point counts when the raw scan's nearest beams, up to four within 0.4 degrees, all went 30 cm further."""
 
-    def share(path):
+    def share(path, ground=False):
         scan = read_cloud(path)
-        rows, beams = Pipeline().step(Segmenter().step(scan)).scan.rows, points_of(scan)
+        rows, beams = Pipeline(ignore_ids=[-1]).step(Segmenter().step(scan, ground)).scan.rows, points_of(scan)
         made = points_of(rows[rows["generated"] == 1])
         near = cKDTree(unit_vectors(beams)).query(unit_vectors(made), 4, distance_upper_bound=np.radians(0.4))[1]
         reached = np.append(norm(beams), np.inf)[near].min(axis=1)
@@ -122,7 +122,10 @@ def free_space():
     paths = find_scans(KITTI / "raw")[::6] + find_scans(KITTI / "object")
     with patch("pcn_ros.lidar.pipeline.clear_free_space"):
         before = np.mean([share(path) for path in paths])
-    print(f"Generated points in free space: {np.mean([share(p) for p in paths]):.1%}; {before:.1%} with none moved")
+    nodes, command = (np.mean([share(path, ground) for path in paths]) for ground in (False, True))
+    print(
+        f"Generated points in free space: {nodes:.1%} as the nodes, {command:.1%} as the command, {before:.1%} unmoved"
+    )
 
 
 def other_sensor(path: Path):

@@ -106,6 +106,24 @@ def test_two_that_pass_each_other_never_mix(label, speed, apart, scans, across):
     assert ids[0][0] != ids[1][0]
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "speed", "apart", "distance"),
+    [(0.94, 4.08, 1.02, 0.46, 6.86), (1.06, 3.26, 0.75, 0.61, 16.94), (1.15, 3.35, 0.71, 0.67, 18.91)],
+)
+def test_people_who_brush_past_each_other_never_take_each_other_s_id(first, second, speed, apart, distance):
+    ways = np.exp(1j * np.array([first, second]))
+    aside = np.array([-1j, 1j]) * (ways[0] - ways[1]) / abs(ways[0] - ways[1]) * apart / 2
+    drive = []
+    for i in range(36):
+        places = distance + aside + ways * speed * (i - 18) / 10
+        users = [("pedestrian", p.real, p.imag, yaw) for p, yaw in zip(places, (first, second), strict=True)]
+        drive.append(scan_of(users, seed=i))
+    results = follow([scan.points for scan in drive], points=256)
+    before, after = ([results[i].track_ids[row_at(results[i], box)] for box in drive[i].boxes] for i in (2, -1))
+    assert before[0] != after[1]
+    assert before[1] != after[0]
+
+
 @pytest.mark.parametrize("turn_per_scan", [0, 0.12])
 def test_parked_cars_keep_their_ids_at_29_m_per_second_and_in_a_sharp_turn(street, turn_per_scan):
     yaws = turn_per_scan * np.maximum(np.arange(len(street)) - 3, 0)
@@ -134,9 +152,10 @@ def test_a_scan_of_another_place_is_not_fused_with_the_last(street):
     assert elsewhere.track_ids.min() > here.track_ids.max()
 
 
-def test_scans_with_no_stamps_do_not_lag():
+@pytest.mark.parametrize("tick", [0, 1])
+def test_scans_with_no_real_stamps_do_not_lag(tick):
     pipeline, (points, _) = Pipeline(points=256), seen_object()
-    boxes = [pipeline.step(np.add(points, (0.3 * i, 0, 0))).boxes[0] for i in range(8)]
+    boxes = [pipeline.step(np.add(points, (0.3 * i, 0, 0)), tick * i).boxes[0] for i in range(8)]
     assert boxes[-1][0] - boxes[0][0] == pytest.approx(2.1, abs=0.2)
 
 

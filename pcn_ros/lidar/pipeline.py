@@ -74,7 +74,7 @@ class Pipeline:
         found = found.declining(holds(found.boxes, np.zeros(3)))
         labels, objects = self.tracker.step(clusters, found, stamp, frame) if self.settings.track else untracked(found)
         surfaces = place(objects.shapes, objects.boxes)
-        clear_free_space(surfaces, clusters.xyz)
+        clear_free_space(surfaces, xyz if usable.all() else xyz[:, usable])
 
         rows = extended(cloud, {"cluster_id": ids.dtype, **RESULT_FIELDS}, surfaces[..., 0].size, replaces=id_field)
         seen, made = rows[: len(cloud)], rows[len(cloud) :].reshape(surfaces.shape[:2])

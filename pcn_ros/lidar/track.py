@@ -12,6 +12,8 @@ from pcn_ros.lidar.scenery import Motion, Scenery
 
 # Seconds. A longer gap between stamps is a jump. A track ends when unseen for this long, and a new one sooner.
 LONGEST_GAP, LONGEST_UNSEEN, NEW_UNSEEN, USUAL_PERIOD = 1.05, 1.5, 0.25, 0.1
+# Stamps closer than this are taken to be equal.
+SHORTEST_GAP = 0.001
 ESTABLISHED = 3
 # A sighting corrects a track only if it is this long, as a share of the track.
 LEAST_LENGTH = 0.4
@@ -67,6 +69,7 @@ class Tracker:
         """Move the tracks on to this scan. Return how likely each cluster is to be an object, given the last scan."""
         seconds, before, motion = (stamp - self._stamp) / 1e9, self._scenery, Motion()
         follows = frame == self._frame and 0 <= seconds <= LONGEST_GAP
+        seconds *= seconds >= SHORTEST_GAP
         if before and follows:
             motion = scenery.motion_since(before, seconds or USUAL_PERIOD, self._turn_rate * seconds)
         if before and follows and (motion.known or not scenery.is_elsewhere(before)):

@@ -3,7 +3,9 @@
 import json
 import logging
 import warnings
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -86,7 +88,9 @@ Graph = CompletionGraph | SuctionGraph
 
 def export(name: str, path: Path, points: int = 2048, overwrite: bool = False) -> float:
     """Return the median difference between the two runtimes' outputs, for the output where that is largest."""
-    model = load_model(name, {completion.TASK: completion.build_road_model, suction.TASK: suction.build})
+    builders: dict[str, Callable[[dict[str, Any]], completion.CompletionModel | suction.SuctionModel]]
+    builders = {completion.TASK: completion.build_road_model, suction.TASK: suction.build}
+    model = load_model(name, builders)
     graph = SuctionGraph(model) if isinstance(model, suction.SuctionModel) else CompletionGraph(model, points)
     with writing(path, overwrite) as scratch:
         try:
@@ -118,7 +122,8 @@ def _trace(graph: Graph) -> torch.onnx.ONNXProgram:
             traced, input_names=graph.inputs, output_names=graph.outputs, opset_version=OPSET, verbose=False
         )
     assert program is not None
-    program.rename_axes({program.model.graph.inputs[0].shape[0]: "batch"})
+    shape: Any = program.model.graph.inputs[0].shape
+    program.rename_axes({shape[0]: "batch"})
     return program
 
 

@@ -115,7 +115,7 @@ class PoseNet(nn.Module):
             if again.any():
                 answer[again], low[again], high[again] = self._look_again(views.select(again.numpy()), frame[again])
         else:
-            pairs = zip(self._look_again(views, frame), (0, low, high), strict=True)
+            pairs = zip(self._look_again(views, frame), (low.new_zeros(()), low, high), strict=True)
             answer, low, high = (torch.where(again[:, None], second, first) for second, first in pairs)
         by_class = answer[:, 1:].unflatten(1, (-1, PER_CLASS))
         # Without a second look, what small chance there is of an object is shared by all its classes.

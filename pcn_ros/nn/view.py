@@ -20,8 +20,8 @@ MAX_SPAN = 22.0  # its diagonal must fit in 2**STEP_BITS steps
 CONTEXT = 6
 # A place on the Z-order curve has the bits of x, y and z in turn. These tables spread them, and gather 15 at a time.
 _SPREAD = np.sum([((np.arange(1 << STEP_BITS) >> bit) & 1) << (3 * bit) for bit in range(STEP_BITS)], axis=0)
-_GATHER = sum((np.arange(1 << 15)[:, None] >> 3 * bit + np.array([2, 1, 0]) & 1) << bit for bit in range(5))
-_GATHER = np.asarray(_GATHER, np.int16)
+_BITS = np.arange(1 << 15, dtype=np.int16)[:, None] >> np.arange(15, dtype=np.int16) & 1
+_GATHER = (1 << np.arange(5, dtype=np.int16)) @ _BITS.reshape(-1, 5, 3)[..., ::-1]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,65 @@
+"""Other ways to run the completion networks on this CPU: their time for 24 cars, and how far their boxes move.
+
+python benchmarks/runtimes.py CROPS      KITTI's labelled objects, as in ../shared/data/kitti/objects.npz
+"""
+
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import torch
+from onnxruntime.quantization import quantize_dynamic
+from timing import milliseconds
+
+from pcn_ros.geometry import Clusters
+from pcn_ros.io.kitti_cars import read_cars
+from pcn_ros.nn.export import export
+from pcn_ros.nn.model import CompletionModel
+from pcn_ros.nn.view import Views, view
+
+POINTS, BATCH = 2048, 24
+
+
+@torch.inference_mode()
+def in_torch(model: CompletionModel, threads: int, bf16: bool, views: Views) -> np.ndarray:
+    torch.set_num_threads(threads)
+    with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+        return model(views, POINTS)[2].numpy()
+
+
+def in_onnx(path: Path, threads: int):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(path, options)
+    return lambda views: session.run(
+        None, {"points": views.points.view(len(views), -1, 3).numpy(), "context": views.context.numpy()}
+    )[2]
+
+
+def main() -> None:
+    # Cars that fill all 128 points, so that each runtime does the same work.
+    cars = [car.points for car in read_cars(Path(sys.argv[1])) if len(car.points) > 400]
+    batches = [view(Clusters.join(cars[i : i + BATCH]), 128) for i in range(0, len(cars) - BATCH, BATCH)]
+    model = CompletionModel.load("default")
+    wanted = np.vstack([in_torch(model, 1, False, views) for views in batches])
+    with tempfile.TemporaryDirectory() as folder:
+        plain, small = Path(folder, "plain.onnx"), Path(folder, "int8.onnx")
+        export("default", plain, POINTS)
+        quantize_dynamic(plain, small)
+        ways = {
+            "PyTorch, float32": lambda threads: partial(in_torch, model, threads, False),
+            "PyTorch, bf16 autocast": lambda threads: partial(in_torch, model, threads, True),
+            "ONNX Runtime, float32": partial(in_onnx, plain),
+            "ONNX Runtime, int8": partial(in_onnx, small),
+        }
+        for name, make in ways.items():
+            times = [milliseconds(make(threads), batches * 5) for threads in (1, 2)]
+            moved = np.abs(np.vstack(list(map(make(1), batches))) - wanted)[:, :6].max(axis=1)
+            print(f"| {name} | {times[0]:.1f} | {times[1]:.1f} | {1e3 * np.median(moved):.1f} mm |")
+
+
+if __name__ == "__main__":
+    main()
