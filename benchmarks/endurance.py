@@ -44,13 +44,14 @@ def soak(client: Client, scans: list[np.ndarray], start_replay, minutes: float) 
         outlets[rng.integers(2)].publish(message)
         bad += 1
         client.spin(rng.uniform(0.1, 0.9))
-        sizes.append([client.megabytes(name, "VmRSS") for name in client.processes])
+        sizes.append([client.megabytes(name, "RssAnon") for name in client.processes])
     client.processes["replay"].terminate()
     client.spin(3)
     print(
         f"{minutes:g} minutes: {counts['completed']} of {counts[SCAN_TOPIC]} good scans answered, beside {bad} bad ones"
     )
-    # A process's size swings with the scan in hand, so each end is a mean over a stretch.
+    # Pages of files come and go with the kernel's cache, so only a process's own are counted.
+    # That size swings with the scan in hand, so each end is a mean over a stretch.
     warm = int(WARM_UP_SHARE * len(sizes))
     early, late = np.mean(sizes[warm : warm + warm // 3 + 1], axis=0), np.mean(sizes[-warm // 3 - 1 :], axis=0)
     for name, before, after in zip(client.processes, early, late, strict=True):

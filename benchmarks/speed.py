@@ -61,7 +61,10 @@ def completion(cars: list[np.ndarray]) -> None:
         least, size = floor(multiply_adds(complete, frame)), added_megabytes(complete, frame)
         row(f"Python: 24 cars, {points:,} points each", took, least, size, f"{name}: {theirs / took:.0f}x as long")
     complete = Completer(device="cpu").complete
-    batches = {f"{count:,} cars": list(itertools.islice(itertools.cycle(cars), count)) for count in (1, 240, 2400)}
+    batches = {
+        f"{count:,} car{'s' * (count > 1)}": list(itertools.islice(itertools.cycle(cars), count))
+        for count in (1, 240, 2400)
+    }
     batches["one cluster of a million points"] = [np.resize(max(cars, key=len), (10**6, 3))]
     for name, batch in batches.items():
         least = floor(multiply_adds(complete, batch), sum(each.nbytes for each in batch))
@@ -93,7 +96,10 @@ def command_line(source: str, scan: np.ndarray, scans: int) -> None:
     def median(run, *arguments) -> tuple[float, float]:
         return sorted(run(*arguments)[:2] for _ in range(3))[1]
 
-    bare, with_torch = median(run_python, "pass")[0], median(run_python, "import torch")[0]
+    bare, with_torch = (
+        median(run_python, "pass")[0],
+        median(run_python, "import gc; gc.disable(); import torch; gc.freeze()")[0],
+    )
     with tempfile.TemporaryDirectory() as folder:
         write_cloud(Path(folder, "scan.pcd"), scan)
         one = ["complete", f"{folder}/scan.pcd", "-o", f"{folder}/one.pcd", "--force"]

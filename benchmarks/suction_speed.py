@@ -113,7 +113,7 @@ def command_line(folder: Path) -> None:
         "a sphere of 1.3 million faces": lambda: trimesh.creation.icosphere(8, 150),
         "a cylinder of a million slivers": lambda: trimesh.creation.cylinder(50, 100, sections=250_000),
     }
-    least = run_python("import torch, open3d")[0]
+    least = run_python("import gc; gc.disable(); import torch, open3d; gc.freeze()")[0]
     for name, make in meshes.items():
         make().export(folder / "part.stl")
         took, size, result = run_command("suction", folder / "part.stl", "--json", "--device", "cpu")

@@ -42,6 +42,16 @@ def test_diagnostics_count_what_is_answered_and_refused_and_no_bad_cloud_displac
     assert 0 < float(report["latency_p50_ms"]) <= float(report["latency_p95_ms"])
 
 
+def test_a_short_stall_loses_no_scan(robot):
+    robot.start("completion", "points:=256")
+    heard, publisher = robot.hear("completed"), robot.talk("clusters")
+    robot.ask(publisher, car_message(1), heard)
+    for stamp in (2, 3, 4):
+        publisher.publish(car_message(stamp))
+    robot.until(lambda: heard[-1].header.stamp.nanosec == 4, "the last answer")
+    assert [each.header.stamp.nanosec for each in heard[-3:]] == [2, 3, 4]
+
+
 def test_a_node_that_hears_nothing_names_its_topic_and_the_others_even_with_no_clock(robot):
     robot.node.create_publisher(PointCloud2, "ouster/points", 1)
     robot.start("segmentation", "use_sim_time:=true")

@@ -5,7 +5,6 @@ import sys
 
 import typer
 
-from pcn_ros.allocator import keep_freed_memory
 from pcn_ros.cli import (
     annotate,
     complete,
@@ -21,6 +20,7 @@ from pcn_ros.cli import (
     train,
 )
 from pcn_ros.errors import PcnError
+from pcn_ros.process import keep_freed_memory
 
 app = typer.Typer(
     help="Complete partial LiDAR objects, and find suction grasps on CAD parts.",

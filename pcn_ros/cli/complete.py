@@ -12,6 +12,7 @@ from pcn_ros.classes import CLASSES
 from pcn_ros.cli.console import play_with_progress, progress_bar, remark
 from pcn_ros.cli.options import with_settings
 from pcn_ros.errors import InputError, SettingsError
+from pcn_ros.process import loading
 from pcn_ros.settings import BagSettings, PipelineSettings, SegmenterSettings
 
 if TYPE_CHECKING:
@@ -78,9 +79,10 @@ def _completed(
     source: str,
     note: Callable[["Result"], None],
 ) -> Iterator["Event"]:
-    from pcn_ros.lidar.pipeline import Pipeline
-    from pcn_ros.lidar.segment import NO_CLUSTER, Segmenter
-    from pcn_ros.rows import Scan, names
+    with loading():
+        from pcn_ros.lidar.pipeline import Pipeline
+        from pcn_ros.lidar.segment import NO_CLUSTER, Segmenter
+        from pcn_ros.rows import Scan, names
 
     segmenter = Segmenter(**settings.of(SegmenterSettings))
     pipeline = Pipeline(**{**settings.of(PipelineSettings), "ignore_ids": [NO_CLUSTER, *settings.ignore_ids]})

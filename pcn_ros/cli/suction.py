@@ -9,6 +9,7 @@ from pcn_ros.cli.console import remark
 from pcn_ros.cli.options import with_settings
 from pcn_ros.cli.pages import Browser, Port, serve
 from pcn_ros.errors import InputError, OutputError
+from pcn_ros.process import loading
 from pcn_ros.settings import PartSettings, SuctionSettings
 
 
@@ -30,13 +31,14 @@ def suction(
     browser: Browser = True,
 ) -> None:
     """Find where a suction cup seals on CAD parts, and rank the grasps."""
-    from pcn_ros.io.coloured import write_coloured
-    from pcn_ros.suction import report
-    from pcn_ros.suction.analyse import SuctionAnalyzer
+    with loading():
+        from pcn_ros.io.coloured import write_coloured
+        from pcn_ros.suction import report
+        from pcn_ros.suction.analyse import SuctionAnalyzer
 
-    paths = _files(parts)
-    targets = _targets(paths, output) if output else {}
-    analyzer, shown, failed = SuctionAnalyzer(**settings.of(SuctionSettings)), [], 0
+        paths = _files(parts)
+        targets = _targets(paths, output) if output else {}
+        analyzer, shown, failed = SuctionAnalyzer(**settings.of(SuctionSettings)), [], 0
     for path in paths:
         try:
             part = analyzer.analyze(path, settings.unit)

@@ -93,4 +93,5 @@ def write_pcd(path: Path, rows: Array) -> None:
         "DATA": ["binary"],
     }
     lines = "".join(f"{key} {' '.join(map(str, values))}\n" for key, values in header.items())
-    path.write_bytes(lines.encode() + rows.tobytes())
+    with path.open("wb") as file:
+        file.writelines([lines.encode(), rows.view(np.uint8).data])

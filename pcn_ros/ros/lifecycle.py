@@ -1,6 +1,5 @@
 """The base of every node: it starts itself, says why a transition failed, and takes new parameters while running."""
 
-import gc
 import re
 import threading
 from collections import deque
@@ -15,6 +14,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
 from pcn_ros.errors import PcnError
+from pcn_ros.process import loading
 from pcn_ros.ros import parameters
 from pcn_ros.settings import NodeSettings
 
@@ -91,9 +91,8 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
         try:
             if parameters.read(self, self.kind, []).autostart:
                 success = TransitionCallbackReturn.SUCCESS
-                self.failed = self.trigger_configure() != success or self.trigger_activate() != success
-            # A full collection would otherwise walk all of PyTorch, and hold up a scan or two.
-            gc.freeze()
+                with loading():
+                    self.failed = self.trigger_configure() != success or self.trigger_activate() != success
             while not stop.is_set() and not self.failed:
                 try:
                     executor.spin_once(timeout_sec=0.1)

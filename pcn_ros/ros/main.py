@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-from pcn_ros.allocator import keep_freed_memory
 from pcn_ros.errors import MissingDependencyError, PcnError
+from pcn_ros.process import keep_freed_memory, loading
 from pcn_ros.ros import dds
 
 
@@ -44,7 +44,8 @@ def run(name: str) -> int:
     keep_freed_memory()
     try:
         with ros_session(sys.argv) as stop:
-            node = getattr(import_module(f"pcn_ros.ros.{name}"), f"{name.title()}Node")(f"{name}_node")
+            with loading():
+                node = getattr(import_module(f"pcn_ros.ros.{name}"), f"{name.title()}Node")(f"{name}_node")
             return 0 if node.run(stop) else 1
     except PcnError as error:
         print(f"{name}_node: {error}", file=sys.stderr)

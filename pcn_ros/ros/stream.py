@@ -1,7 +1,8 @@
-"""A node that answers each cloud it hears, and always works on the newest."""
+"""A node that answers each cloud it hears, and skips to the newest when it cannot keep up."""
 
 import queue
 import time
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -18,6 +19,8 @@ SettingsT = TypeVar("SettingsT", bound=SubscriberSettings)
 # DDS drops in silence, so it gets room to spare, and the dropping happens here, where it is counted.
 DEPTH = 10
 LOOK_PERIOD, REPORT_PERIOD = 0.2, 2.0
+# A node that had time to spare within this many seconds has only stumbled. So many scans may wait while it catches up.
+RECENTLY, BACKLOG = 1.0, 4
 
 
 class StreamNode(ManagedNode[SettingsT, WorkerT]):
@@ -25,10 +28,10 @@ class StreamNode(ManagedNode[SettingsT, WorkerT]):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._waiting: queue.Queue[tuple[Scan, float]] = queue.Queue(maxsize=1)
+        self._waiting: queue.Queue[tuple[Scan, float]] = queue.Queue()
         self._subscription: Any = None
         self._health, self._silence = Health(), ""
-        self._reported, self._next_report = 0, 0.0
+        self._reported, self._next_report, self._last_idle = 0, 0.0, 0.0
         self.every(LOOK_PERIOD, self._look_round)
 
     def answer(self, scan: Scan) -> None:
@@ -44,10 +47,12 @@ class StreamNode(ManagedNode[SettingsT, WorkerT]):
         if self._subscription:
             self.destroy_subscription(self._subscription)
         self._subscription = None
-        self._discard()
+        self._discard(keep=0)
 
     def serve(self) -> None:
         while not self.halt.is_set():
+            if self._waiting.empty():
+                self._last_idle = time.monotonic()
             try:
                 scan, heard = self._waiting.get(timeout=0.1)
             except queue.Empty:
@@ -73,20 +78,19 @@ class StreamNode(ManagedNode[SettingsT, WorkerT]):
             health.malformed += 1
             self._skip(error)
             return
-        self._discard()
+        self._discard(keep=BACKLOG - 1 if health.last_heard - self._last_idle < RECENTLY else 0)
         self._waiting.put_nowait((scan, health.last_heard))
 
     def _skip(self, error: Exception) -> None:
         self._health.note_trouble(text := f"skipped a cloud: {describe(error)}")
         self.warn_once(text)
 
-    def _discard(self) -> None:
-        try:
-            self._waiting.get_nowait()
-        except queue.Empty:
-            return
-        self._health.dropped += 1
-        self._health.note_trouble("falling behind")
+    def _discard(self, keep: int) -> None:
+        with suppress(queue.Empty):
+            while self._waiting.qsize() > keep:
+                self._waiting.get_nowait()
+                self._health.dropped += 1
+                self._health.note_trouble("falling behind")
 
     def _reliability(self) -> ReliabilityPolicy:
         """A reliable subscriber hears no best-effort driver, and a best-effort one loses large clouds."""
