@@ -1,10 +1,11 @@
 """Other ways to run the completion networks on this CPU: their time for 24 cars, and how far their boxes move.
 
-python benchmarks/runtimes.py CROPS      KITTI's labelled objects, as in ../shared/data/kitti/objects.npz
+python benchmarks/runtimes.py CROPS [SCAN]      KITTI's labelled objects, as in ../shared/data/kitti/objects.npz
 """
 
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,11 +15,14 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from timing import milliseconds
 
+from pcn_ros import Segmenter
 from pcn_ros.geometry import Clusters
+from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.kitti_cars import read_cars
-from pcn_ros.nn.export import export
+from pcn_ros.nn.export import export, filled_points
 from pcn_ros.nn.model import CompletionModel
 from pcn_ros.nn.view import Views, view
+from pcn_ros.rows import points_of
 
 POINTS, BATCH = 2048, 24
 
@@ -37,6 +41,19 @@ def in_onnx(path: Path, threads: int):
     return lambda views: session.run(
         None, {"points": views.points.view(len(views), -1, 3).numpy(), "context": views.context.numpy()}
     )[2]
+
+
+def whole_scan(path: Path, model: CompletionModel, exported: Path) -> None:
+    points = points_of(read_cloud(path))
+    ids = Segmenter().label(points)
+    clusters = [points[ids == i] for i in range(ids.max() + 1)]
+    views = view(Clusters.join([each for each in clusters if len(each) >= 10 and np.ptp(each, axis=0).max() < 22]), 128)
+    filled = replace(views, points=filled_points(views, 128))
+    ours, theirs = (
+        milliseconds(partial(in_torch, model, 1, False), [views] * 20),
+        milliseconds(in_onnx(exported, 1), [filled] * 20),
+    )
+    print(f"A scan's {len(views)} clusters, one thread: PyTorch {ours:.1f} ms, ONNX Runtime {theirs:.1f} ms")
 
 
 def main() -> None:
@@ -59,6 +76,8 @@ def main() -> None:
             times = [milliseconds(make(threads), batches * 5) for threads in (1, 2)]
             moved = np.abs(np.vstack(list(map(make(1), batches))) - wanted)[:, :6].max(axis=1)
             print(f"| {name} | {times[0]:.1f} | {times[1]:.1f} | {1e3 * np.median(moved):.1f} mm |")
+        if len(sys.argv) > 2:
+            whole_scan(Path(sys.argv[2]), model, plain)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ class Robot:
 
     def __init__(self, folder):
         self.namespace, self.folder, self.processes = f"/robot{next(NUMBERS)}", folder, {}
-        self.context = rclpy.Context()
+        self.context, self.clients = rclpy.Context(), {}
         rclpy.init(args=[], context=self.context)
         self.node = rclpy.create_node("client", namespace=self.namespace, context=self.context)
         self.executor = SingleThreadedExecutor(context=self.context)
@@ -90,11 +90,22 @@ class Robot:
         raise AssertionError("no answer")
 
     def call(self, kind, service, **request):
-        client = self.node.create_client(kind, service)
-        self.until(client.service_is_ready, service)
-        future = client.call_async(kind.Request(**request))
+        if service not in self.clients:
+            self.clients[service] = self._connect(kind, service)
+        future = self.clients[service].call_async(kind.Request(**request))
         self.until(future.done, f"the answer of {service}")
         return future.result()
+
+    def _connect(self, kind, service):
+        """A server drops its answer if it has not yet discovered the client, so ask nothing until that is answered."""
+        client = self.node.create_client(kind, service)
+        self.until(client.service_is_ready, service)
+        for _ in range(30):
+            future = client.call_async(kind.Request())
+            self.executor.spin_until_future_complete(future, timeout_sec=2)
+            if future.done():
+                return client
+        raise AssertionError(f"no answer from {service}")
 
     def until(self, condition, what):
         return wait_until(condition, what, pause=lambda: self.executor.spin_once(timeout_sec=0.02))

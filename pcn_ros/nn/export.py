@@ -54,8 +54,13 @@ class CompletionGraph(nn.Module):
         for side in sides:
             side[np.arange(900), rng.integers(2, size=900)] = 0
         views = view(Clusters.join([side + np.append(rng.uniform(3, 20, 2), 0) for side in sides]), self.size)
-        points = [views.points[views.owner == row].flatten(0, 1) for row in range(batch)]
-        return torch.stack([each[torch.arange(self.size) % len(each)] for each in points]), views.context
+        return filled_points(views, self.size), views.context
+
+
+def filled_points(views: Views, count: int) -> Tensor:
+    """(clusters, count, 3), with a small cluster's points repeated."""
+    points = [views.points[views.owner == row].flatten(0, 1) for row in range(len(views))]
+    return torch.stack([each[torch.arange(count) % len(each)] for each in points])
 
 
 class SuctionGraph(nn.Module):
