@@ -11,6 +11,8 @@ from pcn_ros.geometry import Array
 def farthest_indices(points: Tensor, count: int) -> Tensor:
     """(B, count) of (B, N, 3) points: the first, then each time the one furthest from all chosen so far."""
     columns = points.float().permute(2, 0, 1).contiguous()
+    if torch.compiler.is_compiling():
+        raise NotImplementedError("farthest-point sampling, a loop with one pass for each point")
     rows = torch.arange(len(points), device=points.device)
     gaps, chosen = torch.full_like(columns[0], torch.inf), [torch.zeros_like(rows)]
     for _ in range(count - 1):
