@@ -53,9 +53,9 @@ def gather(features: Tensor, graph: Tensor) -> Tensor:
 
 
 def neighbour_max(features: Tensor, graph: Tensor) -> Tensor:
-    """`gather(...).amax(2)`, on a CPU without holding every edge."""
+    """`gather(...).amax(2)`, without holding every edge, except in an export."""
     table, rows = features.flatten(0, 1), graph.flatten(0, 1)
-    if table.requires_grad:
+    if table.requires_grad or (table.is_cuda and not torch.compiler.is_compiling()):
         return functional.embedding_bag(rows, table.float(), mode="max").view_as(features)
     if not may_branch(table):
         return gather(features, graph).amax(2)
