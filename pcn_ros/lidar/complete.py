@@ -54,6 +54,13 @@ class Completer:
         if not isinstance(clusters, Iterable):
             raise InputError(f"clusters must be a list of (N, 3) arrays, not {type(clusters).__name__}")
         inputs = [_as_points(cluster, index) for index, cluster in enumerate(clusters)]
+        CLUSTERS.check(len(inputs))
+        GENERATED.check(sum(len(each) >= self._model.config.min_points for each in inputs) * self.settings.points)
+        return [
+            done for start in range(0, len(inputs), BATCH) for done in self._complete(inputs[start : start + BATCH])
+        ]
+
+    def _complete(self, inputs: list[Array]) -> list[Completion]:
         joined = Clusters.join(inputs)
         measured = joined.keep_points(is_measured(joined.xyz.T))
         found = self.estimate(measured, np.zeros(len(measured)))

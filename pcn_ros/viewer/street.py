@@ -80,9 +80,17 @@ class StreetView(Page):
         for number in range(len(self._labels), len(labels)):
             name = f"/Boxes/label{number}"
             self._labels.append(self._server.scene.add_label(name, "", anchor="bottom-center", font_screen_scale=0.75))
-        for handle, (text, position) in zip(self._labels, labels, strict=False):
-            handle.text, handle.position, handle.visible = text, position, True
-        for handle in self._labels[len(labels) :]:
+        # The browser redraws a label's text later than it moves it, so each track keeps its own label.
+        wanted = {text.partition("#")[2] or f"row {row}": (text, place) for row, (text, place) in enumerate(labels)}
+        spare = []
+        for handle in self._labels:
+            if label := wanted.pop(handle.text.partition("#")[2], None):
+                (handle.text, handle.position), handle.visible = label, True
+            else:
+                spare.append(handle)
+        for handle, label in zip(spare, wanted.values(), strict=False):
+            (handle.text, handle.position), handle.visible = label, True
+        for handle in spare[len(wanted) :]:
             handle.visible = False
 
     def _toggle(self, event: viser.GuiEvent[viser.GuiCheckboxHandle]) -> None:
