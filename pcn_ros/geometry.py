@@ -15,17 +15,16 @@ def yaw_matrix(yaw: float) -> Array:
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
 
 
-def rotation_matrix(roll: float, pitch: float, yaw: float) -> Array:
-    """About the fixed x, y and z axes in that order, as in URDF."""
-    about_x, about_y = np.roll(yaw_matrix(roll), 1, (0, 1)), np.roll(yaw_matrix(pitch), 2, (0, 1))
-    return np.asarray(yaw_matrix(yaw) @ about_y @ about_x)
-
-
 def turn(points: Array, yaw: Array | float) -> Array:
     """Turn (..., 3) points about z, each by its own yaw."""
     cos, sin = np.cos(yaw), np.sin(yaw)
     x, y = points[..., 0], points[..., 1]
     return np.stack([cos * x - sin * y, sin * x + cos * y, points[..., 2]], axis=-1)
+
+
+def to_box(points: Array, boxes: Array) -> Array:
+    """(N, 3) points in the frame of one box, or each in that of its own."""
+    return turn(points - boxes[..., :3], -boxes[..., 6])
 
 
 def box_edges(boxes: Array, axes: Array) -> Array:

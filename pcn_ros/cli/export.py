@@ -5,6 +5,7 @@ import typer
 
 from pcn_ros.cli.console import extra
 from pcn_ros.errors import OutputError
+from pcn_ros.io.files import require_force
 from pcn_ros.settings import CompleterSettings
 
 
@@ -20,8 +21,7 @@ def export(
     points = CompleterSettings.checked(points=points).points
     if output.suffix.lower() != ".onnx":
         raise OutputError(f"{output}: name a file that ends in .onnx")
-    if output.exists() and not force:
-        raise OutputError(f"{output} exists: add --force to replace it")
+    require_force(output, force)
     with extra("export"):
         from pcn_ros.nn.export import export as write_onnx
 

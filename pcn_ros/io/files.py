@@ -58,6 +58,12 @@ def require_free(path: Path, overwrite: bool = False) -> None:
         raise OutputError(f"{path} exists: remove it, or choose another name")
 
 
+def require_force(path: Path, force: bool) -> None:
+    """For the output file of a command that has `--force`."""
+    if path.exists() and not force:
+        raise OutputError(f"{path} exists: add --force to replace it")
+
+
 @contextmanager
 def writing(path: Path, overwrite: bool = False) -> Iterator[Path]:
     """Yield a scratch path for a file or folder. It takes the place of `path` only if all goes well."""

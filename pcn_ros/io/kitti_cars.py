@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from pcn_ros.errors import InputError
-from pcn_ros.geometry import Array, turn
+from pcn_ros.geometry import Array, to_box, turn
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.files import reading
 from pcn_ros.io.kitti import find_scans
@@ -27,7 +27,7 @@ class Car(NamedTuple):
     frame: int
 
     def in_box(self, points: Array) -> Array:
-        return turn(points - self.box[:3], -self.box[6])
+        return to_box(points, self.box)
 
     def from_box(self, points: Array) -> Array:
         return turn(points, self.box[6]) + self.box[:3]

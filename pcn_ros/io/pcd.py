@@ -1,6 +1,7 @@
 """PCL's .pcd files, with every field kept."""
 
 import io
+import re
 import struct
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def read_pcd(path: Path) -> Array:
 
 
 def _from_text(body: memoryview, layout: np.dtype) -> Array:
-    if not bytes(body).strip():
+    if not re.search(rb"\S", body):
         return np.zeros(0, layout)
     return np.loadtxt(io.BytesIO(body), layout, ndmin=1)
 

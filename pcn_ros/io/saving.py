@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pcn_ros.errors import OutputError
 from pcn_ros.io.clouds import FORMATS, write_cloud
-from pcn_ros.io.files import writing
+from pcn_ros.io.files import require_force, writing
 from pcn_ros.io.recording import Event
 from pcn_ros.rows import Scan
 
@@ -23,9 +23,8 @@ def saver(
         raise OutputError(
             f"{path}: name a cloud file ({', '.join(FORMATS)}), or a new folder with no suffix (a bag is a folder)"
         )
-
-    if is_file and path.exists() and not overwrite:
-        raise OutputError(f"{path} exists: add --force to replace it")
+    if is_file:
+        require_force(path, overwrite)
 
     def save(events: Iterable[Event]) -> None:
         if kind == "bag" and not is_file:

@@ -1,5 +1,6 @@
 """TF transforms as plain values, and their messages."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,17 +32,19 @@ def decode_transforms(message: Any) -> list[Transform]:
     ]
 
 
-def encode_transforms(transforms: list[Transform], types: Types) -> Any:
-    def build(name: str, axes: str, values: tuple[float, ...]) -> Any:
-        return types(f"geometry_msgs/msg/{name}")(**dict(zip(axes, map(float, values), strict=True)))
+def xyz_message(name: str, values: Iterable[float], types: Types) -> Any:
+    """A geometry_msgs Point, Vector3 or Quaternion."""
+    return types(f"geometry_msgs/msg/{name}")(**dict(zip("xyzw", map(float, values), strict=False)))
 
+
+def encode_transforms(transforms: list[Transform], types: Types) -> Any:
     stamped = [
         types("geometry_msgs/msg/TransformStamped")(
             header=header(each.stamp, each.parent, types),
             child_frame_id=each.child,
             transform=types("geometry_msgs/msg/Transform")(
-                translation=build("Vector3", "xyz", each.translation),
-                rotation=build("Quaternion", "xyzw", each.rotation),
+                translation=xyz_message("Vector3", each.translation, types),
+                rotation=xyz_message("Quaternion", each.rotation, types),
             ),
         )
         for each in transforms

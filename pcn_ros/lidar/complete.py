@@ -54,11 +54,15 @@ class Completer:
         if not isinstance(clusters, Iterable):
             raise InputError(f"clusters must be a list of (N, 3) arrays, not {type(clusters).__name__}")
         inputs = [_as_points(cluster, index) for index, cluster in enumerate(clusters)]
-        CLUSTERS.check(len(inputs))
-        GENERATED.check(sum(len(each) >= self._model.config.min_points for each in inputs) * self.settings.points)
+        self.check_limits(np.array([len(each) for each in inputs]))
         return [
             done for start in range(0, len(inputs), BATCH) for done in self._complete(inputs[start : start + BATCH])
         ]
+
+    def check_limits(self, counts: Array) -> None:
+        """Refuse clusters of these numbers of points, if they would be too much work."""
+        CLUSTERS.check(len(counts))
+        GENERATED.check(int((counts >= self._model.config.min_points).sum()) * self.settings.points)
 
     def _complete(self, inputs: list[Array]) -> list[Completion]:
         joined = Clusters.join(inputs)
@@ -88,14 +92,12 @@ class Completer:
 
     def estimate(self, clusters: Clusters, lift: Array) -> Estimates:
         """Of clusters of finite points. `lift` is from `ground.lift_to_usual_height`."""
-        CLUSTERS.check(len(clusters))
         config, (low, high), class_ids = self._model.config, clusters.bounds, np.full(len(clusters), DECLINED)
         with np.errstate(over="ignore"):
             boxes = np.column_stack([low / 2 + high / 2, high - low, np.zeros(len(clusters))])
         too_large, chances = boxes[:, 3:6].max(axis=1) > MAX_SPAN, np.eye(len(CLASSES))[class_ids]
         judged = (clusters.counts >= config.min_points) & ~too_large & (np.abs(boxes[:, :3]).max(axis=1) < MAX_RANGE)
         rows, candidates = np.flatnonzero(judged), clusters.select(judged)
-        GENERATED.check(len(rows) * self.settings.points)
         shapes, filled = np.empty((len(rows), 3, self.settings.points), np.float32), 0
         for start in range(0, len(rows), BATCH):
             batch = rows[start : start + BATCH]

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-from scipy.spatial import cKDTree
 
-from pcn_ros.geometry import Array, Clusters, turn
+from pcn_ros.geometry import Array, Clusters, to_box
 from pcn_ros.lidar.beliefs import Sightings
+from pcn_ros.lidar.nearby import near_pairs
 
 NEIGHBOURS = 6
 # Half of the longest vehicle.
@@ -15,16 +15,9 @@ REACH = 9.0
 GATE = 16.0
 
 
-def near_pairs(places: Array, others: Array, reach: float, count: int = NEIGHBOURS) -> tuple[Array, Array]:
-    """Rows of (N, 2) places, each with the rows of its nearest others."""
-    found = cKDTree(others).query(places, list(range(1, count + 1)), distance_upper_bound=reach)[1]
-    rows, columns = np.nonzero(found < len(others))
-    return rows, found[rows, columns]
-
-
 def match(boxes: Array, spreads: Array, seen: Sightings) -> tuple[Array, Array]:
     """The rows of predicted boxes, whose centres have (N, 2, 2) spreads, and those of their sightings."""
-    rows, columns = near_pairs(boxes[:, :2], seen.boxes[:, :2], np.inf)
+    rows, columns = near_pairs(boxes[:, :2], seen.boxes[:, :2], np.inf, NEIGHBOURS)
     costs = _costs(boxes[rows], spreads[rows], seen.boxes[columns], seen.margins[columns, ::3].sum(axis=1))
     return _cheapest(rows, columns, costs, (len(boxes), len(seen.boxes)))
 
@@ -59,13 +52,9 @@ def margins(clusters: Clusters, boxes: Array) -> Array:
     return np.hstack([boxes[:, 3:6] / 2 + low, boxes[:, 3:6] / 2 - high])
 
 
-def in_frames(places: Array, boxes: Array) -> Array:
-    return turn(places - boxes[:, :3], -boxes[:, 6])
-
-
 def holds(boxes: Array, places: Array) -> Array:
     """Whether each box's footprint holds its place."""
-    return np.asarray((np.abs(in_frames(places, boxes)) < boxes[:, 3:6] / 2)[:, :2].all(axis=1))
+    return np.asarray((np.abs(to_box(places, boxes)) < boxes[:, 3:6] / 2)[:, :2].all(axis=1))
 
 
 def inside(places: Array, boxes: Array) -> tuple[Array, Array]:

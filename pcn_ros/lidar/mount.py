@@ -1,17 +1,19 @@
 """Where the sensor is: between a cloud's frame and a level one at the sensor, and which points are the robot's own."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from pcn_ros.geometry import Array, rotation_matrix, yaw_matrix
+from pcn_ros.geometry import Array, yaw_matrix
 from pcn_ros.settings import SensorSettings
 
 
 class Mount:
     def __init__(self, settings: SensorSettings) -> None:
         self._settings, self._origin = settings, np.array(settings.sensor_origin)
-        *self._place, self.roll, self.pitch, self._yaw = settings.sensor_pose
+        *self._place, roll, pitch, self._yaw = settings.sensor_pose
         # Yaw is left out, so that headings count from the cloud's own x axis.
-        self._tilt = rotation_matrix(self.roll, self.pitch, 0) if self.roll or self.pitch else None
+        self._level = Rotation.from_euler("xy", (roll, pitch))
+        self._tilt = self._level.as_matrix() if roll or pitch else None
 
     def levelled(self, xyz: Array) -> Array:
         """(3, N) points of the cloud, about the sensor and with z up."""
@@ -28,9 +30,7 @@ class Mount:
 
     def orientations(self, yaw: Array) -> Array:
         """(N, 4) quaternions x y z w, in the cloud's frame, of upright things with these headings."""
-        (cr, cp), (sr, sp) = (trig(np.array([self.roll, self.pitch]) / 2) for trig in (np.cos, np.sin))
-        x, y, z, w = -sr * cp, -cr * sp, sr * sp, cr * cp
-        return np.outer(np.cos(yaw / 2), (x, y, z, w)) + np.outer(np.sin(yaw / 2), (y, -x, w, -z))
+        return np.asarray((self._level.inv() * Rotation.from_rotvec(np.outer(yaw, (0, 0, 1)))).as_quat())
 
     def clear_of_robot(self, xyz: Array) -> Array:
         """Which of (3, N) levelled points lie past `min_range` and outside `ego_box`."""

@@ -66,6 +66,7 @@ class Pipeline:
             usable = mount.clear_of_robot(xyz) & (np.abs(xyz).max(axis=0) < FURTHEST)
         wanted = np.flatnonzero(usable & ~np.isin(ids, self.settings.ignore_ids) & ~np.isnan(ids))
         cluster_ids, order, counts = group_by(ids[wanted])
+        self.completer.check_limits(counts)
         members = wanted[order]
 
         clusters = Clusters(xyz.take(members, axis=1), counts)

@@ -1,10 +1,10 @@
 """Rejoin the pieces of a vehicle: those seen through or over its windows, and those beyond a pole's shadow."""
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from pcn_ros.geometry import Array, wrap
 from pcn_ros.lidar.footprints import Footprints, fits
+from pcn_ros.lidar.nearby import near_pairs, sector_of
 
 # In metres. Two pieces join only if they fit this footprint together, squared up to the body's sides.
 LENGTH, WIDTH = 4.6, 2.0
@@ -14,7 +14,7 @@ LEAST_LENGTH, LEAST_TOP = 1.0, 0.6
 LEAST_FOOT, ROOF, OVER_BODY, OVERHANG = 0.4, 1.6, 0.15, 0.4
 # Across a shadow, the two edges are this close and their heights this alike.
 WIDEST_SHADOW, HEIGHT_STEP, EDGE = 1.5, 0.4, 0.2
-SECTORS, NEIGHBOURS = 1440, 12
+NEIGHBOURS = 12
 
 
 def rejoin(footprints: Footprints, skyline: Array) -> Array:
@@ -23,8 +23,8 @@ def rejoin(footprints: Footprints, skyline: Array) -> Array:
     owner, centre = np.arange(len(angle)), (low + high)[:, :2] / 2
     length = reach[:, :, angle, owner].sum(axis=0).max(axis=0)
     bodies = np.flatnonzero((length > LEAST_LENGTH) & (length < LENGTH) & (high[:, 2] > LEAST_TOP))
-    near = cKDTree(centre).query(centre[bodies], NEIGHBOURS, distance_upper_bound=LENGTH)[1]
-    body, piece = np.repeat(bodies, (near < len(owner)).sum(axis=1)), near[near < len(owner)]
+    rows, piece = near_pairs(centre[bodies], centre, LENGTH, NEIGHBOURS)
+    body = bodies[rows]
     compact = fits(np.maximum(reach[:, :, angle[body], body], reach[:, :, angle[body], piece]), LENGTH, WIDTH)
     wanted = compact & _belong(footprints, body, piece, skyline)
     body, piece = body[wanted], piece[wanted]
@@ -62,20 +62,8 @@ def _belong(footprints: Footprints, body: Array, piece: Array, skyline: Array) -
     beyond = (end > start) & (np.hypot((end - start) * here, there - here) < WIDEST_SHADOW)
     beyond &= np.abs(tops[side, body] - tops[1 - side, piece]) < HEIGHT_STEP
     gap = bearing[body] + start + (end - start) * np.array([[0.25], [0.5], [0.75]])
-    beyond &= (skyline[_sector(gap)] < np.minimum(here, there) - 2 * EDGE).all(axis=0)
+    beyond &= (skyline[sector_of(gap, len(skyline))] < np.minimum(here, there) - 2 * EDGE).all(axis=0)
     return np.asarray(behind | beyond)
-
-
-def nearest_by_sector(bearing: Array, distance: Array, sectors: int = SECTORS) -> Array:
-    """The range of the nearest thing in each direction."""
-    skyline = np.full(sectors, np.inf, distance.dtype)
-    np.minimum.at(skyline, _sector(bearing, sectors), distance)
-    # A sensor's steps may be wider than a sector.
-    return np.where(skyline < np.inf, skyline, np.maximum(np.roll(skyline, 1), np.roll(skyline, -1)))
-
-
-def _sector(bearing: Array, sectors: int = SECTORS) -> Array:
-    return ((bearing + 3 * np.pi) * (sectors / 2 / np.pi)).astype(np.int32) % sectors
 
 
 def _root(owner: Array, cluster: int) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from pcn_ros.classes import CLASSES
 from pcn_ros.geometry import Array
 from pcn_ros.io.pointcloud2 import Types, header
+from pcn_ros.io.transforms import xyz_message
 from pcn_ros.lidar.objects import UNTRACKED
 from pcn_ros.lidar.pipeline import Result
 from pcn_ros.rows import XYZ, Scan
@@ -18,16 +19,14 @@ VELOCITY_FIELDS = ("vx", "vy", "vz")
 
 
 def detections(result: Result, types: Types) -> Any:
-    def build(name: str, fields: str, values: Array) -> Any:
-        return types(f"geometry_msgs/msg/{name}")(**dict(zip(fields, values.tolist(), strict=True)))
-
     def vision(name: str, **fields: Any) -> Any:
         return types(f"vision_msgs/msg/{name}")(**fields)
 
     stamped, found = header(result.scan.stamp, result.scan.frame, types), []
     for row, (track_id, box) in enumerate(zip(result.track_ids, result.boxes, strict=True)):
         pose = types("geometry_msgs/msg/Pose")(
-            position=build("Point", "xyz", box[:3]), orientation=build("Quaternion", "xyzw", result.orientations[row])
+            position=xyz_message("Point", box[:3], types),
+            orientation=xyz_message("Quaternion", result.orientations[row], types),
         )
         guess = vision(
             "ObjectHypothesisWithPose",
@@ -36,7 +35,7 @@ def detections(result: Result, types: Types) -> Any:
             ),
             pose=types("geometry_msgs/msg/PoseWithCovariance")(pose=pose, covariance=np.zeros(36)),
         )
-        bounds = vision("BoundingBox3D", center=pose, size=build("Vector3", "xyz", box[3:6]))
+        bounds = vision("BoundingBox3D", center=pose, size=xyz_message("Vector3", box[3:6], types))
         name = "" if track_id == UNTRACKED else str(track_id)
         found.append(vision("Detection3D", header=stamped, results=[guess], bbox=bounds, id=name))
     return types(DETECTIONS_TYPE)(header=stamped, detections=found)

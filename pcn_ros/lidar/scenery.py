@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcn_ros.geometry import Array, Clusters
-from pcn_ros.lidar.rejoin import nearest_by_sector
+from pcn_ros.lidar.nearby import nearest_by_sector
 
 TOP_SPEED = 45.0
 # A landmark is a cluster whose middle means something: not a speck, and not a wall.

@@ -11,8 +11,9 @@ from pcn_ros.geometry import Array, Clusters, group_by, is_measured
 from pcn_ros.lidar.footprints import Footprints
 from pcn_ros.lidar.ground import height_over_ground
 from pcn_ros.lidar.mount import Mount
+from pcn_ros.lidar.nearby import nearest_by_sector
 from pcn_ros.lidar.parting import part_rows
-from pcn_ros.lidar.rejoin import nearest_by_sector, rejoin
+from pcn_ros.lidar.rejoin import rejoin
 from pcn_ros.limits import POINTS
 from pcn_ros.rows import as_rows, extended, pick, points_of
 from pcn_ros.settings import SegmenterSettings
@@ -27,6 +28,7 @@ LINK_MARGIN = 0.15
 RADIAL_GROWTH, TANGENTIAL_GROWTH = 0.014, 0.003
 # Nothing taller is mended, nor anything of fewer points: a stray speck would stretch a car.
 TALLEST_VEHICLE, LEAST_PIECE = 2.9, 5
+SKYLINE_SECTORS = 1440
 
 
 class Segmenter:
@@ -62,7 +64,7 @@ class Segmenter:
         bearing, distance = np.arctan2(xyz[1], xyz[0]), np.sqrt(xyz[0] * xyz[0] + xyz[1] * xyz[1])
         joined = self._join(bearing, distance, xyz[2])
         blocking = (joined != NO_CLUSTER) & (xyz[2] < LAYER_TOPS[0])
-        _mend(joined, xyz, nearest_by_sector(bearing[blocking], distance[blocking]))
+        _mend(joined, xyz, nearest_by_sector(bearing[blocking], distance[blocking], SKYLINE_SECTORS))
         ids[used[raised]] = self._drop_specks(joined)
         return ids
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from pcn_ros.classes import DECLINED
-from pcn_ros.geometry import Array, Clusters
+from pcn_ros.geometry import Array, Clusters, to_box
 from pcn_ros.lidar import beliefs, matching, memory
 from pcn_ros.lidar.beliefs import PEDESTRIAN, Sightings, boxes_of
 from pcn_ros.lidar.box_filter import PLACE, SIZE
+from pcn_ros.lidar.nearby import near_pairs
 from pcn_ros.lidar.objects import UNTRACKED, Estimates, Labels, Objects
 from pcn_ros.lidar.scenery import Motion, Scenery
 
@@ -78,7 +79,7 @@ class Tracker:
             if seconds:
                 self._turn_rate, self._drift = motion.turn / seconds, motion.shift / seconds
             now, then = (each[:, None].view(float) for each in (scenery.places, motion.moved(before.places)))
-            rows, earlier = matching.near_pairs(now, then, SAME_PLACE, 1)
+            rows, earlier = near_pairs(now, then, SAME_PLACE, 1)
             chances[rows] = (chances[rows] + self._promise[earlier]) / 2
         else:
             self.reset()
@@ -121,10 +122,10 @@ class Tracker:
         lost, boxes = self._tracks["sightings"] >= ESTABLISHED, boxes_of(self._tracks)
         lost[owner[owner != UNTRACKED]] = False
         own, places = boxes[owner[rows]], boxes[lost, :3]
-        pairs, others = matching.near_pairs(own[:, :2], places[:, :2], matching.REACH)
+        pairs, others = near_pairs(own[:, :2], places[:, :2], matching.REACH, matching.NEIGHBOURS)
         box = own[pairs]
         margins = matching.margins(clusters.take(rows[pairs]), box)
-        local = matching.in_frames(places[others], box)
+        local = to_box(places[others], box)
         among = (local > margins[:, :3] - box[:, SIZE] / 2) & (local < box[:, SIZE] / 2 - margins[:, 3:])
         apart = (np.abs(local) > box[:, SIZE] / 2 - 0.2)[:, :2].any(axis=1)
         return np.isin(np.arange(len(rows)), pairs[among[:, :2].all(axis=1) & apart])

@@ -42,11 +42,8 @@ class CompletionGraph(nn.Module):
 
     def forward(self, points: Tensor, context: Tensor) -> tuple[Tensor, ...]:
         owner = torch.arange(points.shape[0])[:, None].expand(-1, self.size // BLOCK).flatten()
-        views = Views(points.reshape(-1, BLOCK, 3), owner, context)
-        pose = self.model.pose(views)
-        class_ids, chances, likeliest = self.model.decide(pose)
-        boxes = pose.boxes(likeliest)
-        return class_ids, chances, boxes, self.model.shape(views, likeliest, boxes, self.points).mT
+        *rest, surfaces = self.model(Views(points.reshape(-1, BLOCK, 3), owner, context), self.points, every=True)
+        return *rest, surfaces.mT
 
     def example(self, batch: int, rng: np.random.Generator) -> tuple[Tensor, ...]:
         """Two sides of boxes of a car's size."""

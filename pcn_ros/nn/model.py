@@ -45,15 +45,15 @@ class CompletionModel(nn.Module):
         self.pose = PoseNet(config.pose, classes)
         self.shape = BoxedNetwork(shape, classes) if isinstance(shape, Blueprint) else ShapeNet(shape, classes)
 
-    def forward(self, views: Views, count: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def forward(self, views: Views, count: int, every: bool = False) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each cluster's class, chances and box in its view; and (3, count) points in its box's frame.
 
-        Where work may be skipped, only the objects get points.
+        Where work may be skipped, only the objects get points, unless `every` cluster is to.
         """
         pose = self.pose(views)
-        class_ids, chances, likeliest = self.decide(pose)
+        class_ids, chances, likeliest = self._decide(pose)
         is_object, boxes = class_ids != DECLINED, pose.boxes(likeliest)
-        if not may_branch(is_object):
+        if every or not may_branch(is_object):
             shapes = self.shape(views, likeliest, boxes, count)
         elif is_object.any():
             shapes = self.shape(views.select(is_object.numpy()), likeliest[is_object], boxes[is_object], count)
@@ -61,7 +61,7 @@ class CompletionModel(nn.Module):
             shapes = boxes.new_zeros(0, 3, count)
         return class_ids, chances, boxes, shapes
 
-    def decide(self, pose: PoseOutput) -> tuple[Tensor, Tensor, Tensor]:
+    def _decide(self, pose: PoseOutput) -> tuple[Tensor, Tensor, Tensor]:
         """Each cluster's class, its chances, and the class that it would have as an object."""
         chances = pose.class_logits.softmax(1)
         likeliest = chances[:, 1:].argmax(1) + 1

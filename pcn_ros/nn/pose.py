@@ -48,12 +48,12 @@ class PoseOutput:
     twist: Tensor  # (B,): what remains of the yaw
 
     def corners(self, class_ids: Tensor, quarters: Tensor) -> tuple[Tensor, Tensor]:
-        margins = _pick(_pick(self.margins, class_ids), quarters % 2)
+        margins = pick_columns(pick_columns(self.margins, class_ids), quarters % 2)
         return self.low - margins[:, :3], self.high + margins[:, 3:]
 
     def boxes(self, class_ids: Tensor) -> Tensor:
         """The likeliest box of each cluster, given its class, in the view's frame."""
-        chance = _pick(self.heading_logits, class_ids).softmax(1)
+        chance = pick_columns(self.heading_logits, class_ids).softmax(1)
         # Choose the axis first: front and back may split its vote.
         axis = (chance[:, 1] + chance[:, 3] > 0.5).long()
         quarters = axis + 2 * (chance.gather(1, axis[:, None] + 2) > chance.gather(1, axis[:, None]))[:, 0]
@@ -63,7 +63,8 @@ class PoseOutput:
         return torch.cat([turn((low + high) / 2, self.frame), size, yaw[:, None]], 1)
 
 
-def _pick(table: Tensor, columns: Tensor) -> Tensor:
+def pick_columns(table: Tensor, columns: Tensor) -> Tensor:
+    """One entry from each row."""
     return table[torch.arange(table.shape[0], device=table.device), columns]
 
 

@@ -4,7 +4,7 @@ A cluster is turned so that the sensor looks along +x, centred, kept in metres, 
 depends on the order of its points or on the other clusters.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -29,25 +29,28 @@ class Views:
     points: Tensor  # (blocks, BLOCK, 3)
     owner: Tensor  # the cluster of each block
     context: Tensor  # (clusters, CONTEXT)
-    # Only for taking boxes to and from the sensor's frame: each cluster's centre after the turn, and that turn.
-    centre: Array = field(default_factory=lambda: np.zeros((0, 3)))
-    azimuth: Array = field(default_factory=lambda: np.zeros(0))
 
     def __len__(self) -> int:
         return len(self.context)
 
     def to(self, device: torch.device) -> "Views":
-        points, owner, context = send([self.points, self.owner, self.context], device)
-        return replace(self, points=points, owner=owner, context=context)
+        return Views(*send([self.points, self.owner, self.context], device))
 
     def select(self, wanted: Array) -> "Views":
-        """For the networks alone: it does not keep the way back to the sensor's frame."""
         if wanted.all():
             return self
         mask = torch.from_numpy(wanted)
         blocks = mask[self.owner]
         owner = (mask.cumsum(0) - 1)[self.owner[blocks]]
         return Views(self.points[blocks], owner, self.context[mask])
+
+
+@dataclass(frozen=True)
+class PlacedViews(Views):
+    """Views that know the way to and from the sensor's frame."""
+
+    centre: Array  # of each cluster, after its turn
+    azimuth: Array
 
     def boxes_to_sensor(self, boxes: Array) -> Array:
         centres = turn(boxes[:, :3] + self.centre, self.azimuth)
@@ -59,7 +62,7 @@ class Views:
         return torch.from_numpy(local).float()
 
 
-def view(clusters: Clusters, max_points: int, lift: Array | float = 0.0) -> Views:
+def view(clusters: Clusters, max_points: int, lift: Array | float = 0.0) -> PlacedViews:
     """Clusters must be finite, not empty, and within MAX_SPAN along each axis. Each is taken to be `lift` higher."""
     low, high = clusters.bounds
     azimuth = np.arctan2(low[:, 1] + high[:, 1], low[:, 0] + high[:, 0])
@@ -80,7 +83,7 @@ def view(clusters: Clusters, max_points: int, lift: Array | float = 0.0) -> View
         np.tanh((centre[:, 2] + lift + 1) / 3) * 3,
         *np.log(half.T + 0.1),
     ]
-    return Views(
+    return PlacedViews(
         torch.from_numpy(points.astype(np.float32, order="C")),
         torch.from_numpy(owner),
         torch.from_numpy(np.stack(context, axis=1, dtype=np.float32)),

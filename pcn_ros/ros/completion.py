@@ -24,7 +24,9 @@ class CompletionNode(StreamNode[CompletionNodeSettings, Pipeline]):
 
     def build(self, settings: CompletionNodeSettings) -> Pipeline:
         pipeline = Pipeline(**settings.of(PipelineSettings))
-        pipeline.completer.warm_up()
+        # On a GPU, every Completer starts warm.
+        if pipeline.completer.device.type == "cpu":
+            pipeline.completer.warm_up()
         return pipeline
 
     def succeed(self, worker: Pipeline) -> None:

@@ -7,7 +7,7 @@ from torch.nn import functional
 from pcn_ros.classes import DECLINED
 from pcn_ros.nn.distances import nearest_distances
 from pcn_ros.nn.encoder import turn
-from pcn_ros.nn.pose import QUARTER, PoseOutput, swap_sides
+from pcn_ros.nn.pose import QUARTER, PoseOutput, pick_columns, swap_sides
 
 CAR_DIAGONAL = 4.7
 
@@ -30,7 +30,7 @@ def pose_losses(pose: PoseOutput, class_ids: Tensor, boxes: Tensor) -> dict[str,
     weight = is_object / is_object.sum().clamp(min=1)
     true_low, true_high, quarters, twist = _in_frame(boxes, pose.frame)
     low, high = pose.corners(class_ids, quarters)
-    heading = pose.heading_logits[torch.arange(len(boxes)), class_ids].log_softmax(1)
+    heading = pick_columns(pose.heading_logits, class_ids).log_softmax(1)
     axis = torch.logaddexp(heading, heading.roll(2, 1))
     sides = torch.stack([(4 * boxes[:, 6]).cos(), (4 * boxes[:, 6]).sin()], 1)
     length, width = boxes[:, 3], boxes[:, 4]
