@@ -48,9 +48,13 @@ class Footprints:
     @cached_property
     def angle(self) -> Array:
         """For each cluster, the angle at which most of it lies on its rectangle's sides."""
-        against, along = self.columns.per_point(self.reach)
-        inside = np.minimum(against + self._along, along - self._along).min(axis=0)
-        return np.asarray(np.add.reduceat(1 / np.maximum(inside, ON_A_SIDE), self.columns.starts, axis=1).argmax(0))
+        # In place, since fresh memory for each step would cost more than the arithmetic.
+        against, along = gaps = self.columns.per_point(self.reach)
+        against += self._along
+        along -= self._along
+        inside = gaps.min(axis=(0, 1))
+        nearness = np.reciprocal(inside.clip(ON_A_SIDE, out=inside), out=inside)
+        return np.asarray(np.add.reduceat(nearness, self.columns.starts, axis=1).argmax(0))
 
 
 def fits(reach: Array, length: float, width: float) -> Array:

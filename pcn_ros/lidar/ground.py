@@ -7,6 +7,7 @@ from pcn_ros.geometry import Array, Clusters
 
 CELL = 0.75
 NEAR = 25.0
+AROUND = np.array([-1, 0, 1])
 # Coarse to fine: the spacing of a correction, and how far from the surface a cell still counts as ground.
 LEVELS = ((12.0, 0.6), (8.0, 0.4), (5.0, 0.3), (3.0, 0.25), (2.0, 0.2), (1.0, 0.15))
 # The heights of the ground against most training sensors, and of a cluster's lowest point over it.
@@ -15,24 +16,26 @@ USUAL_GROUND, FOOT, LEAST_FEET = (-2.2, -1.0), 0.35, 20
 
 def height_over_ground(x: Array, y: Array, z: Array) -> Array:
     """Fit a smooth surface to the lowest point of each cell, and measure every point from it."""
-    row, column = (((axis - axis.min()) * (1 / CELL)).astype(np.int32) for axis in (x, y))
-    shape = (int(row.max()) + 1, int(column.max()) + 1)
-    cell = row.astype(np.intp) * shape[1] + column
-    lowest = np.full(shape[0] * shape[1], np.inf, z.dtype)
+    corner = np.array([[x.min()], [y.min()]])
+    row, column = (((axis - least) * (1 / CELL)).astype(np.int32) for axis, least in zip((x, y), corner, strict=True))
+    # An empty last row and column stand beside every edge, since indices wrap round.
+    rows, width = int(row.max()) + 2, int(column.max()) + 2
+    cell = (row * width + column).astype(np.intp)
+    lowest = np.full(rows * width, np.inf, z.dtype)
     np.minimum.at(lowest, cell, z)
     filled = np.flatnonzero(lowest < np.inf)
     floor = lowest[filled].astype(np.float64)
-    place = (np.stack(np.divmod(filled, shape[1])) + 0.5) * CELL
+    place = (np.stack(np.divmod(filled, width)) + 0.5) * CELL
 
     # A cell well above its neighbours is a roof or a bush, however flat it is.
-    step = floor - ndimage.minimum_filter(lowest.reshape(shape), 3).ravel()[filled]
+    step = floor - lowest.take(np.add.outer((AROUND[:, None] * width + AROUND).ravel(), filled)).min(axis=0)
     trust = np.where(step < 0.3, 1.0, 0.05)
-    surface = _plane(place + np.array([[x.min()], [y.min()]]), floor, trust)
+    surface = _plane(place + corner, floor, trust)
     for spacing, reach in LEVELS:
         residual = floor - surface
         surface += _smooth(place / spacing, residual, trust * _belief(residual, reach))
     lowest[filled] = surface
-    return z - lowest[cell]
+    return z - lowest.take(cell)
 
 
 def lift_to_usual_height(clusters: Clusters) -> Array:

@@ -19,13 +19,13 @@ def part_rows(footprints: Footprints) -> Array:
     pieces, reach = np.zeros(len(footprints.feet), np.intp), footprints.reach[:, :, angle, np.arange(len(angle))]
     for row in np.flatnonzero(~fits(reach, *ONE) & fits(reach, *ROW) & (columns.bounds[1][:, 2] > LOWEST_ROOF)):
         members = columns.starts[row] + np.arange(columns.counts[row])
-        xyz = columns.xyz[:, members]
+        xyz = columns.xyz.take(members, axis=1)
         xyz[:2] = AXES[:, angle[row]] @ xyz[:2]
         number = 0
         while (car := _end_car(xyz)) is not None:
             number += 1
             pieces[members[car]] = number
-            members, xyz = members[~car], xyz[:, ~car]
+            members, xyz = members[~car], xyz.compress(~car, axis=1)
     return pieces
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_matrix
+from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 
 from pcn_ros.errors import InputError
@@ -39,8 +39,8 @@ class Segmenter:
         self._mount, size = Mount(self.settings), self.settings.cell_size
         rings = np.arange(int(self._ring(np.array(self.settings.max_range))) + 3)
         radius = np.expm1((rings + 0.5) * RADIAL_GROWTH) * size / RADIAL_GROWTH
-        self._sectors = np.ceil(2 * np.pi * radius / (size + TANGENTIAL_GROWTH * radius)).astype(np.intp)
-        self._first_cell = np.cumsum(self._sectors) - self._sectors
+        self._sectors = np.ceil(2 * np.pi * radius / (size + TANGENTIAL_GROWTH * radius)).astype(np.int32)
+        self._first_cell = np.cumsum(self._sectors, dtype=np.int32) - self._sectors
 
     def label(self, points: Array) -> Array:
         """One ID for each of (N, 3) points: 0 and up, or -1 for ground, specks and missing returns."""
@@ -84,22 +84,26 @@ class Segmenter:
 
     def _join(self, bearing: Array, distance: Array, height: Array) -> Array:
         """Connected components of the filled cells of a layered polar grid."""
-        ring = self._ring(distance)
-        turns = bearing * (0.5 / np.pi) + 0.5
-        sectors = self._sectors[ring]
-        cell = self._first_cell[ring] + np.minimum((turns * sectors).astype(np.intp), sectors - 1)
-        # A spare, always empty layer stands between one cell's top and the next one's bottom.
-        voxel = cell * (LAYERS + 1) + 1 + sum((height > top).view(np.int8) for top in LAYER_TOPS)
+        voxel = self._voxels(bearing, distance, height)
         linking = np.zeros(self._sectors.sum() * (LAYERS + 1) + 1, bool)
         linking[voxel[height > self.settings.ground_clearance + LINK_MARGIN]] = True
         nodes = np.flatnonzero(linking)
-        neighbours = self._neighbours(nodes)
-        way, source = np.nonzero(linking[neighbours])
-        index = np.empty(len(linking), np.int32)
-        index[nodes] = np.arange(len(nodes))
-        edges = (np.ones(len(source), bool), (source, index[neighbours[way, source]]))
-        index[nodes] = connected_components(coo_matrix(edges, shape=(len(nodes),) * 2), directed=False)[1]
-        return np.where(linking[voxel], index[voxel], NO_CLUSTER)
+        # Each voxel's number from 1, in as few bytes as will do: the grid is large, and mostly empty.
+        number = np.zeros(len(linking), np.min_scalar_type(len(nodes)))
+        number[nodes] = np.arange(1, len(nodes) + 1)
+        # A missing neighbour is the voxel itself, so every row of the graph is of one length.
+        others = number.take(self._neighbours(nodes)).astype(np.int32) - 1
+        others = np.where(others < 0, np.arange(len(nodes), dtype=np.int32), others).T
+        starts = np.arange(len(nodes) + 1, dtype=np.int32) * others.shape[1]
+        graph = csr_matrix((np.ones(others.size), others.ravel(), starts), (len(nodes),) * 2)
+        return np.append(np.int32(NO_CLUSTER), connected_components(graph, directed=False)[1]).take(number.take(voxel))
+
+    def _voxels(self, bearing: Array, distance: Array, height: Array) -> Array:
+        ring = self._ring(distance)
+        sectors, turns = self._sectors.take(ring), bearing * (0.5 / np.pi) + 0.5
+        cell = self._first_cell.take(ring) + np.minimum((turns * sectors).astype(np.int32), sectors - 1)
+        # A spare, always empty layer stands between one cell's top and the next one's bottom.
+        return (cell * (LAYERS + 1) + (1 + sum((height > top).view(np.int8) for top in LAYER_TOPS))).astype(np.intp)
 
     def _neighbours(self, voxels: Array) -> Array:
         """For each voxel, those that touch it and come later: further round, further out or higher."""
