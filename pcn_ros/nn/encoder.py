@@ -1,15 +1,18 @@
 """A two-level PointNet over clusters of any size, given as blocks of points."""
 
+from collections.abc import Iterable, Iterator
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from pcn_ros.nn.dense import Dense
+from pcn_ros.nn.dense import Dense, in_tiles
 from pcn_ros.nn.layers import point_max
 
 
-def pool(features: Tensor, owner: Tensor, clusters: int) -> Tensor:
-    """The largest of each feature in each cluster: (blocks, points, C) to (clusters, C)."""
-    by_block = point_max(features).float()
+def pool(tiles: Iterable[Tensor], owner: Tensor, clusters: int) -> Tensor:
+    """The largest of each feature in each cluster: tiles of (blocks, points, C), less any padding, to (clusters, C)."""
+    by_block = torch.cat([point_max(tile) for tile in tiles])[: owner.shape[0]].float()
     pooled = by_block.new_full((clusters, by_block.shape[1]), -torch.inf)
     return pooled.scatter_reduce(0, owner[:, None].expand_as(by_block), by_block, "amax")
 
@@ -38,11 +41,18 @@ class ClusterEncoder(nn.Module):
         self.norm = nn.LayerNorm(code)
 
     def forward(self, features: Tensor, owner: Tensor, context: Tensor) -> Tensor:
-        blocks = features.shape[:2]
-        local = self.local(self.embed(features.flatten(0, 1), relu=True), relu=True)
-        summary = torch.cat([pool(local.unflatten(0, blocks), owner, context.shape[0]), context], 1)
-        mixed = (self.mix(local).unflatten(0, blocks) + self.summary(summary).index_select(0, owner)[:, None]).relu_()
-        code = self.merge(torch.cat([pool(self.lift(mixed), owner, context.shape[0]), summary], 1)).float()
+        blocks, clusters = (-1, features.shape[1]), context.shape[0]
+        local = [self.local(self.embed(tile, relu=True), relu=True) for tile in in_tiles(features.flatten(0, 1))]
+        summary = torch.cat([pool((tile.unflatten(0, blocks) for tile in local), owner, clusters), context], 1)
+        lifted = self._lifted(local, self.summary(summary), owner, blocks)
+        code = self.merge(torch.cat([pool(lifted, owner, clusters), summary], 1)).float()
         for block in self.blocks:
             code = code + block(code)
         return self.norm(code)
+
+    def _lifted(self, local: list[Tensor], summary: Tensor, owner: Tensor, blocks: tuple[int, int]) -> Iterator[Tensor]:
+        sizes = [tile.shape[0] // blocks[1] for tile in local]
+        owners = functional.pad(owner, (0, sum(sizes) - owner.shape[0])).split(sizes)
+        for tile, rows in zip(local, owners, strict=True):
+            mixed = (self.mix(tile).unflatten(0, blocks) + summary.index_select(0, rows)[:, None]).relu_()
+            yield self.lift(mixed.flatten(0, 1)).unflatten(0, blocks)

@@ -75,7 +75,7 @@ def swap_sides(size: Tensor, quarters: Tensor) -> Tensor:
 
 def _describe(points: Tensor, owner: Tensor, clusters: int) -> tuple[Tensor, Tensor, Tensor]:
     """Each point's place in its cluster's bounds, finest near the faces; and those bounds."""
-    high, negated_low = pool(torch.cat([points, -points], 2), owner, clusters).chunk(2, 1)
+    high, negated_low = pool([torch.cat([points, -points], 2)], owner, clusters).chunk(2, 1)
     half, middle = ((high + negated_low) / 2)[owner, None], ((high - negated_low) / 2)[owner, None]
     centred = points - middle
     nearness = (torch.cat([centred - half, -centred - half], 2) * 4).clamp_(min=-20).exp_()

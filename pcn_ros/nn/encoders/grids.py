@@ -54,7 +54,7 @@ class VoxelCnn(Encoder):
         # The code is pooled over the coarsest voxels that hold points.
         cloud = torch.arange(len(points), device=points.device).repeat_interleave(points.shape[1])
         owners, coarsest = torch.empty_like(held).scatter_(0, of_points, cloud), features.index_select(0, held)
-        code = pool(self.lift(coarsest)[:, None], owners, len(points))
+        code = pool([self.lift(coarsest)[:, None]], owners, len(points))
         at_points = coarsest.index_select(0, of_points) if self.merge is None else self.merge(mixed.relu_())
         return code, at_points.unflatten(0, points.shape[:2])
 
