@@ -111,9 +111,10 @@ def judge(title, steps):
 def free_space():
     """A point counts when the raw scan's nearest beams, up to four within 0.4 degrees, all went 30 cm further."""
 
-    def share(path, ground=False):
+    def share(path, with_ground=True):
         scan = read_cloud(path)
-        rows, beams = Pipeline(ignore_ids=[-1]).step(Segmenter().step(scan, ground)).scan.rows, points_of(scan)
+        clusters, ground = Segmenter().split(scan)
+        rows, beams = Pipeline().step(clusters, ground=ground if with_ground else None).scan.rows, points_of(scan)
         made = points_of(rows[rows["generated"] == 1])
         near = cKDTree(unit_vectors(beams)).query(unit_vectors(made), 4, distance_upper_bound=np.radians(0.4))[1]
         reached = np.append(norm(beams), np.inf)[near].min(axis=1)
@@ -122,10 +123,8 @@ def free_space():
     paths = find_scans(KITTI / "raw")[::6] + find_scans(KITTI / "object")
     with patch("pcn_ros.lidar.pipeline.clear_free_space"):
         before = np.mean([share(path) for path in paths])
-    nodes, command = (np.mean([share(path, ground) for path in paths]) for ground in (False, True))
-    print(
-        f"Generated points in free space: {nodes:.1%} as the nodes, {command:.1%} as the command, {before:.1%} unmoved"
-    )
+    after, alone = (np.mean([share(path, with_ground) for path in paths]) for with_ground in (True, False))
+    print(f"Generated points in free space: {after:.1%}; {alone:.1%} without the ground, {before:.1%} unmoved")
 
 
 def other_sensor(path: Path):

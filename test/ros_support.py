@@ -89,6 +89,23 @@ class Robot:
                     return answers[0]
         raise AssertionError("no answer")
 
+    def replay_when_linked(self, heard, *parameters, arguments=()):
+        """Play a source once, after an empty scan has reached each list. On a busy machine, discovery takes seconds."""
+        self.start("replay", "loop:=false", "wait_for:=linked", *parameters, arguments=arguments)
+        publisher = self.talk("kitti/velo/pointcloud")
+        for stamp in itertools.count():
+            before = [len(each) for each in heard]
+            self.ask(publisher, cloud_message(Scan(cloud(np.zeros((0, 3))), stamp, "probe")), heard[0])
+            for _ in range(10):
+                self.executor.spin_once(timeout_sec=0.02)
+            if all(len(each) == count + 1 for each, count in zip(heard, before, strict=True)):
+                break
+            assert stamp < 100, "some topic stays silent"
+        assert "playing" not in self.log("replay")
+        for each in heard:
+            each.clear()
+        self.node.create_publisher(PointCloud2, "linked", 1)
+
     def call(self, kind, service, **request):
         if service not in self.clients:
             self.clients[service] = self._connect(kind, service)

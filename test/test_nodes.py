@@ -16,10 +16,13 @@ from sensor_msgs.msg import PointCloud2
 from support import FIRST_KITTI_STAMP, ROOT, cloud, seen_object
 from visualization_msgs.msg import Marker, MarkerArray
 
+from pcn_ros import Pipeline, Segmenter
+from pcn_ros.geometry import norm
 from pcn_ros.io.bags import write_bag
 from pcn_ros.io.pointcloud2 import decode, stamp_of
 from pcn_ros.io.recording import Event
 from pcn_ros.ros.dds import PROFILE_VARIABLES
+from pcn_ros.ros.ground import RecentGround
 from pcn_ros.ros.messages import cloud_message
 from pcn_ros.rows import Scan, points_of
 from pcn_ros.sources import open_source
@@ -38,7 +41,7 @@ def test_a_drive_goes_through_all_three_nodes(robot, kitti):
     robot.start("segmentation", arguments=shipped)
     robot.start("completion", arguments=shipped)
     source = json.dumps(str(kitti), ensure_ascii=False)
-    robot.start("replay", f"source:={source}", "loop:=false", "rate:=0.25", arguments=shipped)
+    robot.replay_when_linked([completed, coloured, markers], f"source:={source}", "rate:=0.25", arguments=shipped)
     robot.until(lambda: len(completed) == len(coloured) == len(markers) == 3, "three answers")
 
     assert [stamp_of(each.header) - FIRST_KITTI_STAMP for each in completed] == [0, 200_000_000, 400_000_000]
@@ -53,6 +56,34 @@ def test_a_drive_goes_through_all_three_nodes(robot, kitti):
     assert clear.action == Marker.DELETEALL
     assert len({(each.ns, each.id) for each in drawn}) == 2 * objects
     assert any(each.text.startswith("car") for each in drawn)
+
+
+def test_the_nodes_keep_generated_points_off_ground_that_was_seen(robot, scans):
+    robot.start("segmentation")
+    robot.start("completion", "track:=false")
+    heard, grounds, publisher = robot.hear("completed"), robot.hear("clusters/ground"), robot.talk(SCANS)
+    rows = cloud(scans[0][:, :3])
+    robot.ask(publisher, cloud_message(Scan(rows, 1, "lidar")), heard)
+    robot.talk("clusters/ground").publish(PointCloud2(height=1, width=5))
+    robot.until(lambda: "skipped a cloud on clusters/ground" in robot.log("completion"), "the malformed ground's cause")
+    answer = points_of(decode(robot.ask(publisher, cloud_message(Scan(rows, 2, "lidar")), heard)).rows)
+
+    clusters, ground = Segmenter().split(rows)
+    assert len(clusters) + len(ground) == len(rows) and np.array_equal(decode(grounds[0]).rows, ground)
+    informed, blind = (
+        points_of(Pipeline(track=False).step(clusters, ground=each).scan.rows) for each in (ground, None)
+    )
+    assert (norm(answer - informed) > 0.01).sum() < 0.1 * (norm(answer - blind) > 0.01).sum()
+
+
+def test_ground_serves_only_the_one_scan_with_its_header():
+    recent, scans = RecentGround(10), [Scan(np.zeros(i), stamp, "a") for i, stamp in enumerate([1, 2, 3, 3, 4])]
+    for each in scans:
+        recent.add(each)
+    assert recent.take(Scan(np.zeros(0), 2, "b")) is None
+    assert recent.take(scans[1]) is scans[1].rows
+    assert recent.take(scans[0]) is recent.take(scans[1]) is recent.take(scans[2]) is None
+    assert recent.take(scans[4]) is scans[4].rows
 
 
 def test_a_thesis_model_serves_in_the_node_by_its_name(robot):

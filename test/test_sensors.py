@@ -115,13 +115,28 @@ def test_no_generated_point_stands_before_a_wall_that_was_seen(completer):
     assert cKDTree(guessed).query(points_of(rows))[0].max() < 0.02
 
 
+def test_no_generated_point_stands_before_ground_that_was_seen():
+    """The same, with nothing behind the car but the road."""
+    points, _ = seen_object(x=12.0, y=0.0, yaw=np.pi / 2)
+    half = points[points[:, 1] < 0.8]
+    bearing, dip = np.meshgrid(np.arange(0.085, 0.4, 0.003), np.arange(0.02, 0.2, 0.003))
+    road = np.column_stack([np.cos(bearing.ravel()), np.sin(bearing.ravel()), -dip.ravel()]) * 1.73 / dip.reshape(-1, 1)
+
+    def over_the_road(**ground):
+        x, y, z = points_of(Pipeline().step(half, **ground).scan.rows[len(half) :]).T
+        return ((y / x > 0.092) & (z / x < -0.03) & (z > -1.6)).sum()
+
+    assert over_the_road() > 100
+    assert over_the_road(ground=road) == 0
+
+
 @pytest.mark.parametrize(("name", "scans"), REAL.items())
 def test_real_recordings_go_through_the_command_and_the_nodes(shared, robot, name, scans):
     source = shared / "data/clouds" / name
     heard, _ = robot.listen("completed")
     robot.start("segmentation")
     robot.start("completion")
-    robot.start("replay", f"source:={source}", "wait_for:=completed", "loop:=false", "rate:=0.3")
+    robot.replay_when_linked([heard], f"source:={source}", "rate:=0.3")
     lines = [json.loads(line) for line in run_cli("complete", source, "--json").stdout.splitlines()]
     robot.until(lambda: len(heard) == scans, "every scan's answer")
     for message, line in zip(heard, lines, strict=True):

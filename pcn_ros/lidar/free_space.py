@@ -12,17 +12,17 @@ CLEARANCE = 0.25
 NUDGE = 0.005
 
 
-def clear_free_space(surfaces: Array, measured: Array) -> None:
-    """In place: move those of (objects, points, 3) that (3, N) returns lie beyond. Both are about the sensor.
+def clear_free_space(surfaces: Array, measured: list[Array]) -> None:
+    """In place: move those of (objects, points, 3) that sets of (3, N) returns lie beyond. All are about the sensor.
 
     Each goes just behind another point of its object, so the count stays. No return proves nothing: dark paint gives
     none.
     """
     if not surfaces.size:
         return
-    pixel, distance = _project(measured.astype(np.float32))
     depth = np.full((ROWS + 2) * COLUMNS, np.inf, np.float32)
-    np.minimum.at(depth, pixel, distance)
+    for returns in measured:
+        np.minimum.at(depth, *_project(returns.astype(np.float32, copy=False)))
     pixel, distance = _project(surfaces.reshape(-1, 3).T)
     reached = depth[pixel]
     # Between two rows of beams, both must have passed.

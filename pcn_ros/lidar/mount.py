@@ -12,8 +12,8 @@ class Mount:
         self._settings, self._origin = settings, np.array(settings.sensor_origin)
         *self._place, roll, pitch, self._yaw = settings.sensor_pose
         # Yaw is left out, so that headings count from the cloud's own x axis.
-        self._level = Rotation.from_euler("xy", (roll, pitch))
-        self._tilt = self._level.as_matrix() if roll or pitch else None
+        level = Rotation.from_euler("xy", (roll, pitch))
+        self._tilt, self._untilt = level.as_matrix() if roll or pitch else None, level.inv().as_quat()
 
     def levelled(self, xyz: Array) -> Array:
         """(3, N) points of the cloud, about the sensor and with z up."""
@@ -30,7 +30,9 @@ class Mount:
 
     def orientations(self, yaw: Array) -> Array:
         """(N, 4) quaternions x y z w, in the cloud's frame, of upright things with these headings."""
-        return np.asarray((self._level.inv() * Rotation.from_rotvec(np.outer(yaw, (0, 0, 1)))).as_quat())
+        # The product is written out, since SciPy before 1.15 has no empty set of rotations.
+        x, y, z, w = self._untilt
+        return np.outer(np.cos(yaw / 2), (x, y, z, w)) + np.outer(np.sin(yaw / 2), (y, -x, w, -z))
 
     def clear_of_robot(self, xyz: Array) -> Array:
         """Which of (3, N) levelled points lie past `min_range` and outside `ego_box`."""

@@ -52,8 +52,13 @@ class Pipeline:
         self.completer, self._mount = Completer(**self.settings.of(CompleterSettings)), Mount(self.settings)
         self.tracker = Tracker(self.completer.threshold, self.settings.points)
 
-    def step(self, cloud: Array, stamp: int = 0, frame: str = "", one_object: bool = False) -> Result:
-        """Complete a cloud, whose `stamp` is in nanoseconds. With `one_object`, any IDs in it are not used."""
+    def step(
+        self, cloud: Array, stamp: int = 0, frame: str = "", one_object: bool = False, ground: Array | None = None
+    ) -> Result:
+        """Complete a cloud, whose `stamp` is in nanoseconds. With `one_object`, any IDs in it are not used.
+
+        `ground` is a cloud of the same scan's other returns. It only shows where space is free.
+        """
         cloud = as_rows(cloud)
         points, mount = points_of(cloud), self._mount
         measured = np.flatnonzero(is_measured(points))
@@ -61,9 +66,7 @@ class Pipeline:
             cloud, points = pick(cloud, measured), points.T.take(measured, axis=1).T
         id_field = "" if one_object else self._id_field(cloud)
         ids = _read_ids(cloud, id_field)
-        with np.errstate(over="ignore", invalid="ignore"):
-            xyz = mount.levelled(points.T)
-            usable = mount.clear_of_robot(xyz) & (np.abs(xyz).max(axis=0) < FURTHEST)
+        xyz, usable = self._levelled(points)
         wanted = np.flatnonzero(usable & ~np.isin(ids, self.settings.ignore_ids) & ~np.isnan(ids))
         cluster_ids, order, counts = group_by(ids[wanted])
         self.completer.check_limits(counts)
@@ -75,7 +78,8 @@ class Pipeline:
         found = found.declining(holds(found.boxes, np.zeros(3)))
         labels, objects = self.tracker.step(clusters, found, stamp, frame) if self.settings.track else untracked(found)
         surfaces = place(objects.shapes, objects.boxes)
-        clear_free_space(surfaces, xyz if usable.all() else xyz[:, usable])
+        beams = [(xyz, usable)] + ([] if ground is None else [self._levelled(points_of(as_rows(ground)))])
+        clear_free_space(surfaces, [each if kept.all() else each.compress(kept, axis=1) for each, kept in beams])
 
         rows = extended(cloud, {"cluster_id": ids.dtype, **RESULT_FIELDS}, surfaces[..., 0].size, replaces=id_field)
         seen, made = rows[: len(cloud)], rows[len(cloud) :].reshape(surfaces.shape[:2])
@@ -98,6 +102,12 @@ class Pipeline:
             velocities=mount.vectors_to_cloud(objects.velocities),
             advice=_advice(cloud, id_field, found, counts),
         )
+
+    def _levelled(self, points: Array) -> tuple[Array, Array]:
+        """(3, N) points about the level sensor, and which of them can be used."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            xyz = self._mount.levelled(points.T)
+            return xyz, self._mount.clear_of_robot(xyz) & (np.abs(xyz).max(axis=0) < FURTHEST)
 
     def _id_field(self, cloud: Array) -> str:
         chosen = self.settings.id_field

@@ -15,7 +15,7 @@ from pcn_ros.lidar.nearby import nearest_by_sector
 from pcn_ros.lidar.parting import part_rows
 from pcn_ros.lidar.rejoin import rejoin
 from pcn_ros.limits import POINTS
-from pcn_ros.rows import as_rows, extended, pick, points_of
+from pcn_ros.rows import XYZ, as_rows, extended, from_columns, pick, points_of
 from pcn_ros.settings import SegmenterSettings
 
 NO_CLUSTER = -1
@@ -72,12 +72,15 @@ class Segmenter:
         """A cloud's clustered rows with a `cluster_id` field; with `keep_all`, the ground and the rest too."""
         cloud = as_rows(cloud)
         ids = self.label(points_of(cloud))
-        if not keep_all:
-            clustered = np.flatnonzero(ids != NO_CLUSTER)
-            cloud, ids = pick(cloud, clustered), ids[clustered]
-        rows = extended(cloud, {"cluster_id": ids.dtype})
-        rows["cluster_id"] = ids
-        return rows
+        return _with_ids(cloud, ids) if keep_all else _clustered(cloud, ids)
+
+    def split(self, cloud: Array) -> tuple[Array, Array]:
+        """What `step` gives, and the x y z rows of the other returns: the ground and specks."""
+        cloud = as_rows(cloud)
+        points = points_of(cloud)
+        ids = self.label(points)
+        rest = np.flatnonzero((ids == NO_CLUSTER) & is_measured(points))
+        return _clustered(cloud, ids), from_columns(np.stack([axis.take(rest) for axis in points.T], axis=1), XYZ)
 
     def _ring(self, distance: Array) -> Array:
         return (np.log1p(distance * (RADIAL_GROWTH / self.settings.cell_size)) / RADIAL_GROWTH).astype(np.intp)
@@ -120,6 +123,17 @@ class Segmenter:
         kept = np.bincount(ids + 1, minlength=1) >= self.settings.min_points
         kept[0] = False
         return np.where(kept, np.cumsum(kept) - 1, NO_CLUSTER)[ids + 1]
+
+
+def _clustered(cloud: Array, ids: Array) -> Array:
+    clustered = np.flatnonzero(ids != NO_CLUSTER)
+    return _with_ids(pick(cloud, clustered), ids[clustered])
+
+
+def _with_ids(cloud: Array, ids: Array) -> Array:
+    rows = extended(cloud, {"cluster_id": ids.dtype})
+    rows["cluster_id"] = ids
+    return rows
 
 
 def _mend(ids: Array, xyz: Array, skyline: Array) -> None:

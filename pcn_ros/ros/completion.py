@@ -7,12 +7,15 @@ from typing import Any
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
 
+from pcn_ros.errors import InputError
+from pcn_ros.io.pointcloud2 import decode
 from pcn_ros.lidar.pipeline import Pipeline, Result
 from pcn_ros.lidar.report import DETECTIONS_TYPE, detections, velocities
 from pcn_ros.lidar.track import Tracker
+from pcn_ros.ros.ground import RecentGround
 from pcn_ros.ros.markers import box_markers, coloured_points
 from pcn_ros.ros.messages import cloud_message, message_type
-from pcn_ros.ros.stream import DEPTH, StreamNode
+from pcn_ros.ros.stream import DEPTH, GROUND_TOPIC, StreamNode
 from pcn_ros.rows import Scan
 from pcn_ros.settings import CompletionNodeSettings, PipelineSettings
 
@@ -20,7 +23,13 @@ from pcn_ros.settings import CompletionNodeSettings, PipelineSettings
 class CompletionNode(StreamNode[CompletionNodeSettings, Pipeline]):
     kind = CompletionNodeSettings
     topic = "clusters"
-    _tracker: Tracker | None = None
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._tracker: Tracker | None = None
+        self._ground = RecentGround(DEPTH)
+        # Made before the subscription to clusters, so that it is served first when both have a message.
+        self.create_subscription(PointCloud2, GROUND_TOPIC, self._receive_ground, DEPTH)
 
     def build(self, settings: CompletionNodeSettings) -> Pipeline:
         pipeline = Pipeline(**settings.of(PipelineSettings))
@@ -48,10 +57,16 @@ class CompletionNode(StreamNode[CompletionNodeSettings, Pipeline]):
         ]
 
     def answer(self, scan: Scan) -> None:
-        result = self.worker.step(scan.rows, scan.stamp, scan.frame)
+        result = self.worker.step(scan.rows, scan.stamp, scan.frame, ground=self._ground.take(scan))
         self._completed.publish(cloud_message(result.scan))
         for publisher, make in self._extras:
             if publisher.get_subscription_count():
                 publisher.publish(make(result))
         if result.advice:
             self.warn_once(result.advice)
+
+    def _receive_ground(self, message: PointCloud2) -> None:
+        try:
+            self._ground.add(decode(message))
+        except InputError as error:
+            self.warn_once(f"skipped a cloud on {GROUND_TOPIC}: {error}")

@@ -1,11 +1,11 @@
-"""Raw scans in, clusters out."""
+"""Raw scans in, clusters and ground out."""
 
 from sensor_msgs.msg import PointCloud2
 
 from pcn_ros.io.recording import SCAN_TOPIC
 from pcn_ros.lidar.segment import Segmenter
 from pcn_ros.ros.messages import cloud_message
-from pcn_ros.ros.stream import DEPTH, StreamNode
+from pcn_ros.ros.stream import DEPTH, GROUND_TOPIC, StreamNode
 from pcn_ros.rows import Scan
 from pcn_ros.settings import SegmentationNodeSettings, SegmenterSettings
 
@@ -19,6 +19,10 @@ class SegmentationNode(StreamNode[SegmentationNodeSettings, Segmenter]):
 
     def advertise(self) -> None:
         self._clusters = self.create_publisher(PointCloud2, "clusters", DEPTH)
+        self._ground = self.create_publisher(PointCloud2, GROUND_TOPIC, DEPTH)
 
     def answer(self, scan: Scan) -> None:
-        self._clusters.publish(cloud_message(Scan(self.worker.step(scan.rows), scan.stamp, scan.frame, finite=True)))
+        clusters, ground = self.worker.split(scan.rows)
+        # The ground goes first, since completion does not wait for it.
+        for publisher, rows in ((self._ground, ground), (self._clusters, clusters)):
+            publisher.publish(cloud_message(Scan(rows, scan.stamp, scan.frame, finite=True)))

@@ -18,6 +18,7 @@ from pcn_ros.settings import SubscriberSettings
 SettingsT = TypeVar("SettingsT", bound=SubscriberSettings)
 # DDS drops in silence, so it gets room to spare, and the dropping happens here, where it is counted.
 DEPTH = 10
+GROUND_TOPIC = "clusters/ground"
 LOOK_PERIOD, REPORT_PERIOD = 0.2, 2.0
 # A node that had time to spare within this many seconds has only stumbled. So many scans may wait while it catches up.
 RECENTLY, BACKLOG = 1.0, 4
@@ -113,8 +114,9 @@ class StreamNode(ManagedNode[SettingsT, WorkerT]):
             self.get_logger().warning(f"falling behind: dropped {fresh} older scans ({dropped} in all)")
 
     def _describe_silence(self) -> str:
-        wanted, own = self._subscription.topic_name, {each.topic_name for each in self.publishers}
+        wanted = self._subscription.topic_name
+        own = {each.topic_name for each in self.publishers} | {each.topic_name for each in self.subscriptions}
         clouds = [name for name, types in self.get_topic_names_and_types() if CLOUD_TYPE in types and name not in own]
-        others = ", ".join(sorted(name for name in clouds if name != wanted and self.count_publishers(name)))
+        others = ", ".join(sorted(name for name in clouds if self.count_publishers(name)))
         cause = "whose publisher is silent" if self.count_publishers(wanted) else "which has no publisher"
         return f"waiting for clouds on {wanted}, {cause}. Other cloud topics: {others or 'none'}"
