@@ -71,6 +71,17 @@ def test_pcl_padding_is_skipped(tmp_path):
     assert read_cloud(tmp_path / "a.pcd").tolist() == [(1, 2, 3, 7)]
 
 
+def test_a_ply_s_comment_may_be_in_a_windows_code_page_and_a_missing_x_is_named(tmp_path):
+    rows, path = cloud(np.float32([[1, 2, 3]])), tmp_path / "a.ply"
+    write_cloud(path, rows)
+    data = path.read_bytes()
+    path.write_bytes(data.replace(b"element", "comment é\nelement".encode("cp1252")))
+    assert read_cloud(path).tolist() == rows.tolist()
+    path.write_bytes(data.replace(b"float x", b"float X"))
+    with pytest.raises(InputError, match="'x' is missing from its header"):
+        read_cloud(path)
+
+
 @pytest.mark.parametrize("name", ["a.pcd", "a.ply", "a.npy", "a.bin", "a.txt"])
 @pytest.mark.parametrize(
     "content",

@@ -100,6 +100,20 @@ def test_a_ros1_bag_with_two_cloud_topics_asks_which(tmp_path):
     assert play(path, bag_topic="back")[0].rows.tolist() == [(2, 2, 2, 0.5)] * 3
 
 
+@pytest.mark.parametrize("name", ["run#1", "what?", "a%20b", "dir#3/out é"])
+def test_a_bag_s_name_may_hold_what_a_uri_may_not(kitti, tmp_path, name):
+    (home := tmp_path / "home").mkdir()
+    write_bag(home / name, open_source(str(kitti)).play(), "/points")
+    database, metadata = sorted((each for each in home.rglob("*") if each.is_file()), key=lambda each: each.suffix)
+    assert database.parent == metadata.parent == home / name
+    assert len(play(home / name)) == len(play(database.rename(database.with_suffix(".DB3")))) == 3
+
+
+def test_a_ros1_bag_s_suffix_may_be_in_capitals(tmp_path):
+    write_ros1_bag(tmp_path / "A.BAG", ["/front"])
+    assert len(play(tmp_path / "A.BAG")) == 1
+
+
 def test_a_truncated_bag_is_named(tmp_path):
     path = tmp_path / "cut.bag"
     write_ros1_bag(path, ["/front"])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 from rosbags import interfaces
@@ -18,9 +19,20 @@ from pcn_ros.io.transforms import TF, TF_STATIC, TF_TYPE, decode_transforms, enc
 from pcn_ros.rows import Scan
 
 
+class _BagPath(type(Path())):  # type: ignore[misc]
+    """rosbags tells formats by a lower-case suffix, and formats paths into SQLite's URIs without escaping them."""
+
+    @property
+    def suffix(self) -> str:
+        return str(super().suffix).lower()
+
+    def __format__(self, spec: str) -> str:
+        return str(self).translate({ord(mark): quote(mark) for mark in "%#?"})
+
+
 def open_bag(path: Path, topic: str, skip: Callable[[str], None] | None) -> Recording:
     def reader() -> AnyReader:
-        return AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
+        return AnyReader([_BagPath(path)], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
 
     with reading(path, "bag"), reader() as bag:
         clouds = {
@@ -67,7 +79,9 @@ def write_bag(folder: Path, events: Iterable[Event], topic: str) -> None:
     store = get_typestore(Stores.ROS2_HUMBLE)
     types = store.types.__getitem__
     connections: dict[str, Any] = {}
-    with Writer(folder, version=8) as bag:
+    bag = Writer(folder, version=8)
+    bag.path = _BagPath(folder)
+    with bag:
         for event in events:
             if isinstance(event.content, Scan):
                 name, message = topic, encode(event.content, types, lambda data: np.frombuffer(data, np.uint8))

@@ -1,5 +1,6 @@
 """Cloud files, chosen by their suffix: .bin, .pcd, .ply and .npy."""
 
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
 from pcn_ros.io.files import reading
+from pcn_ros.io.mesh_quirks import tidy_ply_header
 from pcn_ros.io.pcd import read_pcd, write_pcd
 from pcn_ros.limits import CLOUD_BYTES, POINTS
 from pcn_ros.rows import XYZ, as_rows, as_table, from_columns, names, packed, require_xyz
@@ -81,8 +83,11 @@ def _write_npy(path: Path, rows: Array) -> None:
 def _read_ply(path: Path) -> Array:
     from trimesh.exchange.ply import load_ply
 
-    with path.open("rb") as file:
-        vertex = load_ply(file, skip_materials=True)["metadata"]["_ply_raw"]["vertex"]
+    data = tidy_ply_header(path.read_bytes())
+    try:
+        vertex = load_ply(BytesIO(data), skip_materials=True)["metadata"]["_ply_raw"]["vertex"]
+    except KeyError as error:
+        raise InputError(f"{error} is missing from its header, or is no type of PLY's") from None
     layout = [(name, kind) for name, kind in vertex["properties"].items() if "LIST" not in kind]
     columns = [np.ravel(vertex["data"][name]) if vertex["length"] else np.zeros(0) for name, _ in layout]
     if any(len(column) != vertex["length"] or column.dtype == object for column in columns):

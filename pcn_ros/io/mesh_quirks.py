@@ -85,6 +85,12 @@ def tidy_off(data: bytes) -> bytes:
     return b"\n".join([b"OFF", b"%b %b 0" % head.groups(), *rows])
 
 
+def tidy_ply_header(data: bytes) -> bytes:
+    """trimesh reads a header as UTF-8, and Windows programs write comments in their own code page."""
+    head = data[: max(data.find(b"end_header"), 0)]
+    return data if head.isascii() else head.decode(errors="ignore").encode() + data[len(head) :]
+
+
 def tidy_ply(data: bytes) -> bytes:
     if counted := re.search(rb"element face (\d+)", data[:10_000]):
         check_count(int(counted[1]))
@@ -93,7 +99,7 @@ def tidy_ply(data: bytes) -> bytes:
         counts, rows = dict(re.findall(rb"element +(\w+) +(\d+)", head)), list(filter(None, body.splitlines()))
         _check_rows(rows, int(counts.get(b"vertex", 0)), int(counts.get(b"face", 0)))
         data = b"\n".join([*filter(None, head.splitlines()), b"end_header", *rows])
-    return data
+    return tidy_ply_header(data)
 
 
 def tidy_dae(data: bytes) -> bytes:
