@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import time
 
 import numpy as np
@@ -173,7 +174,7 @@ def test_a_slow_node_drops_old_scans_says_so_and_answers_the_newest(robot):
 
 
 def test_parameters_are_described_checked_and_changed_while_running(robot):
-    robot.start("completion", "ignore_ids:=[]", "sensor_origin:=[0, 0, 0]")
+    robot.start("completion", "ignore_ids:=[]", "sensor_origin:=[0, 0, 0]", "trakc:=false", "max_range:=50")
     heard, publisher = robot.hear("completed"), robot.talk("clusters")
 
     def change(name, value):
@@ -184,6 +185,11 @@ def test_parameters_are_described_checked_and_changed_while_running(robot):
     assert (points.integer_range[0].to_value, bool(points.description)) == (16384, True)
     assert change("points", 300).successful
     assert not change("points", 3).successful
+    assert "cannot be deleted" in change("points", None).reason
+    assert change("ego_box", []).successful
+    assert re.findall(r"unknown parameter '(\w+)' \(did you mean '(\w+)'", robot.log("completion")) == [
+        ("trakc", "track")
+    ]
     assert "nope" in change("model", "nope").reason
     assert generated(robot.ask(publisher, car_message(1), heard)) == 300
     assert change("ignore_ids", [7]).successful
