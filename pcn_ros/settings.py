@@ -107,6 +107,12 @@ class SegmenterSettings(SensorSettings):
     cell_size: float = Field(default=0.2, ge=0.05, le=2, description="Near the sensor, points this close join (m).")
     min_points: int = Field(default=5, ge=1, le=100_000, description="Smaller clusters are left out.")
 
+    @model_validator(mode="after")
+    def _some_range(self) -> "SegmenterSettings":
+        if self.min_range >= self.max_range:
+            raise ValueError(f"min_range ({self.min_range:g} m) must be under max_range ({self.max_range:g} m)")
+        return self
+
 
 class BagSettings(Settings):
     bag_topic: str = Field(default="", description="The cloud topic to read, for a bag that has several.")

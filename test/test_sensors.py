@@ -43,6 +43,8 @@ def test_a_pitched_upside_down_or_low_sensor_gives_the_same_objects(height, angl
     centres, fronts = mount.apply(result.boxes[:, :3]), mount * Rotation.from_quat(result.orientations)
     made = mount.apply(points_of(result.scan.rows[result.scan.rows["generated"] == 1])).reshape(-1, 2048, 3)
     assert sorted(result.class_ids) == [1, 1, 5]
+    x, y, _ = Rotation.from_quat(result.orientations).apply([1, 0, 0]).T
+    assert np.cos(np.arctan2(y, x) - result.boxes[:, 6]) == pytest.approx(1)
     for box in scan.boxes:
         row = np.linalg.norm(centres - box[:3], axis=1).argmin()
         assert np.linalg.norm(centres[row] - box[:3]) < 0.5
@@ -51,9 +53,9 @@ def test_a_pitched_upside_down_or_low_sensor_gives_the_same_objects(height, angl
         assert box[3] < 2 or abs(fronts[row].apply([1, 0, 0])[:2] @ (np.cos(box[6]), np.sin(box[6]))) > 0.99
 
 
-@given(st.lists(st.floats(-3, 3), min_size=6, max_size=6))
-def test_the_ego_box_is_in_the_robot_s_frame_for_any_pose(pose):
-    mount = Mount(SensorSettings(sensor_pose=pose, ego_box=[-1, -0.5, 0, 2, 0.5, 1]))
+@given(*(st.lists(st.floats(-3, 3), min_size=size, max_size=size) for size in (6, 3)))
+def test_the_ego_box_is_in_the_robot_s_frame_for_any_pose(pose, origin):
+    mount = Mount(SensorSettings(sensor_pose=pose, sensor_origin=origin, ego_box=[-1, -0.5, 0, 2, 0.5, 1]))
     on_robot = np.array([[1.9, 0.4, 0.9], [-0.9, -0.4, 0.1], [2.1, 0, 0.5], [0, 0.6, 0.5], [0, 0, 1.1]])
     seen = Rotation.from_euler("xyz", pose[3:]).inv().apply(on_robot - pose[:3])
     assert mount.clear_of_robot(mount.levelled(seen.T)).tolist() == [False, False, True, True, True]
@@ -91,6 +93,7 @@ def test_the_height_of_a_sensor_on_a_mast_is_estimated():
     ("sensor", "cause"),
     [
         ({"sensor_pose": [0, 0, 1, 0, 15, 0]}, "radians"),
+        ({"min_range": 20, "max_range": 10}, "under max_range"),
         ({"sensor_pose": [0, 0, 1]}, "sensor_pose.*6"),
         ({"ego_box": [-1, 1, -1, 1, 0, 2]}, "lowest x y z"),
     ],

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 from support import cloud, seen_object
 
-from pcn_ros import Pipeline, Segmenter
+from pcn_ros import PcnError, Pipeline, Segmenter
 from pcn_ros.geometry import turn
 from pcn_ros.rows import points_of
 from pcn_ros.simulate.solids import block
@@ -153,10 +153,17 @@ def test_a_scan_of_another_place_is_not_fused_with_the_last(street):
 
 
 @pytest.mark.parametrize("tick", [0, 1])
-def test_scans_with_no_real_stamps_do_not_lag(tick):
+def test_scans_with_no_real_stamps_do_not_lag_and_give_no_velocity(tick):
     pipeline, (points, _) = Pipeline(points=256), seen_object()
-    boxes = [pipeline.step(np.add(points, (0.3 * i, 0, 0)), tick * i).boxes[0] for i in range(8)]
-    assert boxes[-1][0] - boxes[0][0] == pytest.approx(2.1, abs=0.2)
+    results = [pipeline.step(np.add(points, (0.3 * i, 0, 0)), tick * i) for i in range(8)]
+    assert results[-1].boxes[0, 0] - results[0].boxes[0, 0] == pytest.approx(2.1, abs=0.2)
+    assert np.isnan([each.velocities for each in results[1:]]).all()
+
+
+@pytest.mark.parametrize("stamp", [0.1, None, "1", np.nan])
+def test_a_stamp_that_is_not_in_nanoseconds_is_refused(stamp):
+    with pytest.raises(PcnError, match="nanoseconds"):
+        Pipeline(points=256).step(seen_object()[0], stamp)
 
 
 @settings(max_examples=15)
@@ -182,6 +189,6 @@ def test_any_sequence_keeps_every_point_and_draws_each_track_once(steps):
         assert np.array_equal(points_of(result.scan.rows[: len(rows)]), points_of(rows))
         assert np.isfinite(points_of(result.scan.rows)).all()
         assert len(set(result.track_ids) - {-1}) == len(result.boxes)
-        assert np.isfinite(result.velocities).all()
+        assert np.isfinite(result.velocities).all() or (tenths == 0 and np.isnan(result.velocities).all())
         assert (result.boxes[:, 3:6] > 0).all()
         assert ((result.scan.rows["confidence"] >= 0) & (result.scan.rows["confidence"] <= 1)).all()

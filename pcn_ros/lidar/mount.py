@@ -10,10 +10,11 @@ from pcn_ros.settings import SensorSettings
 class Mount:
     def __init__(self, settings: SensorSettings) -> None:
         self._settings, self._origin = settings, np.array(settings.sensor_origin)
-        *self._place, roll, pitch, self._yaw = settings.sensor_pose
+        *place, roll, pitch, self._yaw = settings.sensor_pose
         # Yaw is left out, so that headings count from the cloud's own x axis.
         level = Rotation.from_euler("xy", (roll, pitch))
         self._tilt, self._untilt = level.as_matrix() if roll or pitch else None, level.inv().as_quat()
+        self._on_robot = yaw_matrix(self._yaw) @ level.apply(self._origin) + place
 
     def levelled(self, xyz: Array) -> Array:
         """(3, N) points of the cloud, about the sensor and with z up."""
@@ -28,6 +29,14 @@ class Mount:
         """(..., 3) levelled points."""
         return self.vectors_to_cloud(points) + self._origin if self._origin.any() else self.vectors_to_cloud(points)
 
+    def boxes_to_cloud(self, boxes: Array) -> Array:
+        """The yaw becomes that of the box's front, as seen along the cloud's z axis."""
+        yaw = boxes[:, 6]
+        if self._tilt is not None:
+            x, y, _ = self.vectors_to_cloud(np.column_stack([np.cos(yaw), np.sin(yaw), 0 * yaw])).T
+            yaw = np.arctan2(y, x)
+        return np.column_stack([self.points_to_cloud(boxes[:, :3]), boxes[:, 3:6], yaw])
+
     def orientations(self, yaw: Array) -> Array:
         """(N, 4) quaternions x y z w, in the cloud's frame, of upright things with these headings."""
         # The product is written out, since SciPy before 1.15 has no empty set of rotations.
@@ -40,7 +49,7 @@ class Mount:
         if settings.min_range:
             clear &= np.square(xyz).sum(axis=0) >= settings.min_range**2
         if any(settings.ego_box):
-            low, high = (np.reshape(settings.ego_box, (2, 3)) - self._place)[..., None]
+            low, high = (np.reshape(settings.ego_box, (2, 3)) - self._on_robot)[..., None]
             turned = yaw_matrix(self._yaw).astype(xyz.dtype) @ xyz
             clear &= ((turned < low) | (turned > high)).any(axis=0)
         return clear

@@ -1,6 +1,7 @@
 """From a cloud of clusters to a cloud of whole objects. The node and the command line both call this."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class Result:
     confidence: Array
     boxes: Array
     orientations: Array  # quaternions x y z w. They say more than a box's yaw when the sensor is tilted.
-    velocities: Array  # relative to the sensor; NaN when untracked
+    velocities: Array  # relative to the sensor; NaN when untracked, or when the stamps stand still
     advice: str  # what to change, when the input looks wrongly grouped
 
 
@@ -59,7 +60,9 @@ class Pipeline:
 
         `ground` is a cloud of the same scan's other returns. It only shows where space is free.
         """
-        cloud = as_rows(cloud)
+        if not isinstance(stamp, Real) or stamp % 1:
+            raise InputError(f"stamp must be a whole number of nanoseconds, not {stamp!r}")
+        cloud, stamp = as_rows(cloud), int(stamp)
         points, mount = points_of(cloud), self._mount
         measured = np.flatnonzero(is_measured(points))
         if len(measured) < len(cloud):
@@ -97,7 +100,7 @@ class Pipeline:
             track_ids=labels.track_ids[objects.rows],
             class_ids=labels.class_ids[objects.rows],
             confidence=labels.confidence[objects.rows],
-            boxes=np.hstack([mount.points_to_cloud(objects.boxes[:, :3]), objects.boxes[:, 3:]]),
+            boxes=mount.boxes_to_cloud(objects.boxes),
             orientations=mount.orientations(objects.boxes[:, 6]),
             velocities=mount.vectors_to_cloud(objects.velocities),
             advice=_advice(cloud, id_field, found, counts),

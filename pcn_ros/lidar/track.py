@@ -32,7 +32,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget every track. Their IDs are not used again."""
         self._tracks, self._promise = beliefs.no_tracks(self._points), np.zeros(0)
-        self._turn_rate, self._drift = 0.0, 0j
+        self._turn_rate, self._drift, self._scans, self._age = 0.0, 0j, 0, 0.0
         self._scenery: Scenery | None = None
 
     def step(self, clusters: Clusters, found: Estimates, stamp: int, frame: str) -> tuple[Labels, Objects]:
@@ -46,6 +46,8 @@ class Tracker:
 
         drawn = labels.class_ids[rows] != DECLINED
         shapes, velocities = tracks["shape"][owner[rows[drawn]]], beliefs.velocities_of(tracks, self._turn_rate)
+        if self._scans > 1 and not self._age:
+            velocities[:] = np.nan
         memory.weave(tracks["memory"][owner[rows[drawn]]], shapes)
         memory.remember(tracks["memory"], owner[rows[fresh]], clusters.take(rows[fresh]), boxes[fresh])
         return labels, Objects(rows[drawn], boxes[drawn], velocities[owner[rows[drawn]]], shapes)
@@ -76,6 +78,7 @@ class Tracker:
         if before and follows and (motion.known or not scenery.is_elsewhere(before)):
             self._retire(seconds or USUAL_PERIOD)
             beliefs.predict(self._tracks, seconds, motion)
+            self._age += seconds
             if seconds:
                 self._turn_rate, self._drift = motion.turn / seconds, motion.shift / seconds
             now, then = (each[:, None].view(float) for each in (scenery.places, motion.moved(before.places)))
@@ -84,6 +87,7 @@ class Tracker:
         else:
             self.reset()
         self._scenery, self._promise, self._stamp, self._frame = scenery, chances, stamp, frame
+        self._scans += 1
         return chances
 
     def _retire(self, seconds: float) -> None:
