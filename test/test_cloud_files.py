@@ -77,7 +77,7 @@ def test_a_ply_s_comment_may_be_in_a_windows_code_page_and_a_missing_x_is_named(
     data = path.read_bytes()
     path.write_bytes(data.replace(b"element", "comment é\nelement".encode("cp1252")))
     assert read_cloud(path).tolist() == rows.tolist()
-    path.write_bytes(data.replace(b"float x", b"float X"))
+    path.write_text("ply\nformat ascii 1.0\nelement vertex 1\nproperty float X\nend_header\n1\n")
     with pytest.raises(InputError, match="'x' is missing from its header"):
         read_cloud(path)
 
