@@ -93,6 +93,14 @@ def test_a_car_cut_by_a_pole_is_one_cluster_and_the_pole_another(place):
     assert car not in ids[scan.owner == CLUTTER]
 
 
+@pytest.mark.parametrize("length", [4.9, 5.3, 6.4])
+def test_a_long_car_or_a_van_cut_by_a_pole_is_one_cluster(length):
+    user, scene = shape("car" if length < 6 else "van", 0), Scene(np.random.default_rng(0), ideal=True)
+    scene.add_shape(0, user, np.array([12.0, 0]), np.pi / 2, np.array([length / user.size[0], 1, 1]))
+    scene.add(tube((5, 0, 0), (5, 0, 4), 0.15))
+    assert_one_cluster_each(scan_scene(scene), 1)
+
+
 def test_what_is_seen_through_the_windows_is_part_of_the_car():
     body, far_pillar = block((10, -2, 0.2), (10.1, 2, 1)), block((11.6, -1, 0.9), (11.7, 0.6, 1.45))
     scan = scan_of([], [body, far_pillar])

@@ -57,6 +57,6 @@ class Footprints:
         return np.asarray(np.add.reduceat(nearness, self.columns.starts, axis=1).argmax(0))
 
 
-def fits(reach: Array, length: float, width: float) -> Array:
+def fits(reach: Array, length: Array | float, width: Array | float) -> Array:
     first, second = reach[0] + reach[1]
     return np.asarray((np.maximum(first, second) <= length) & (np.minimum(first, second) <= width))

@@ -6,8 +6,10 @@ from pcn_ros.geometry import Array, wrap
 from pcn_ros.lidar.footprints import Footprints, fits
 from pcn_ros.lidar.nearby import near_pairs, sector_of
 
-# In metres. Two pieces join only if they fit this footprint together, squared up to the body's sides.
-LENGTH, WIDTH = 4.6, 2.0
+# In metres. Two pieces join only if they fit a length and width together, squared up to the body's sides: one behind
+# the other, either side of a shadow, or either side of one that falls on a cabin, where no two vehicles meet.
+FOOTPRINTS = np.array([(4.6, 2.0), (5.4, 2.0), (7.0, 2.5)])
+CABIN = 1.15
 # The body must be this long, so that two people never join.
 LEAST_LENGTH, LEAST_TOP = 1.0, 0.6
 # What shows through or over the body hangs in the air, and is no higher than a car's roof or the body.
@@ -22,24 +24,24 @@ def rejoin(footprints: Footprints, skyline: Array) -> Array:
     reach, angle, (low, high) = footprints.reach.copy(), footprints.angle, footprints.columns.bounds
     owner, centre = np.arange(len(angle)), (low + high)[:, :2] / 2
     length = reach[:, :, angle, owner].sum(axis=0).max(axis=0)
-    bodies = np.flatnonzero((length > LEAST_LENGTH) & (length < LENGTH) & (high[:, 2] > LEAST_TOP))
-    rows, piece = near_pairs(centre[bodies], centre, LENGTH, NEIGHBOURS)
+    bodies = np.flatnonzero((length > LEAST_LENGTH) & (length < FOOTPRINTS.max()) & (high[:, 2] > LEAST_TOP))
+    rows, piece = near_pairs(centre[bodies], centre, FOOTPRINTS[0, 0], NEIGHBOURS)
     body = bodies[rows]
-    compact = fits(np.maximum(reach[:, :, angle[body], body], reach[:, :, angle[body], piece]), LENGTH, WIDTH)
-    wanted = compact & _belong(footprints, body, piece, skyline)
-    body, piece = body[wanted], piece[wanted]
+    related, room = _belong(footprints, body, piece, skyline)
+    wanted = related & fits(np.maximum(reach[:, :, angle[body], body], reach[:, :, angle[body], piece]), *room.T)
+    body, piece, room = body[wanted], piece[wanted], room[wanted]
     for pair in np.argsort(np.hypot(*(centre[body] - centre[piece]).T), kind="stable"):
         first, second = _root(owner, body[pair]), _root(owner, piece[pair])
         both = np.maximum(reach[..., first], reach[..., second])
-        if fits(both[..., angle[body[pair]]], LENGTH, WIDTH):
+        if fits(both[..., angle[body[pair]]], *room[pair]):
             owner[second], reach[..., first] = first, both
     while (owner[owner] != owner).any():
         owner = owner[owner]
     return owner
 
 
-def _belong(footprints: Footprints, body: Array, piece: Array, skyline: Array) -> Array:
-    """Whether the line of sight explains the gap between each body and piece."""
+def _belong(footprints: Footprints, body: Array, piece: Array, skyline: Array) -> tuple[Array, Array]:
+    """Whether the line of sight explains the gap between each body and piece, and the footprint that they may fill."""
     columns, (low, high) = footprints.columns, footprints.columns.bounds
     bearing = np.arctan2(low[:, 1] + high[:, 1], low[:, 0] + high[:, 0])
     depth, across, top = columns.turned(-bearing).xyz
@@ -63,7 +65,7 @@ def _belong(footprints: Footprints, body: Array, piece: Array, skyline: Array) -
     beyond &= np.abs(tops[side, body] - tops[1 - side, piece]) < HEIGHT_STEP
     gap = bearing[body] + start + (end - start) * np.array([[0.25], [0.5], [0.75]])
     beyond &= (skyline[sector_of(gap, len(skyline))] < np.minimum(here, there) - 2 * EDGE).all(axis=0)
-    return np.asarray(behind | beyond)
+    return behind | beyond, FOOTPRINTS[beyond * (1 + (np.minimum(tops[side, body], tops[1 - side, piece]) > CABIN))]
 
 
 def _root(owner: Array, cluster: int) -> int:
