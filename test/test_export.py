@@ -17,7 +17,9 @@ def exported(model, path, *options):
     done = run_cli("export", model, "-o", path, *options)
     assert (done.returncode, done.stderr) == (0, "")
     assert str(ROOT).encode() not in path.read_bytes()
-    return onnxruntime.InferenceSession(path.read_bytes())
+    session = onnxruntime.InferenceSession(path.read_bytes())
+    assert {each.shape[0] for each in (*session.get_inputs(), *session.get_outputs())} == {"batch"}
+    return session
 
 
 def test_the_manual_s_own_code_completes_as_the_library_does(completer, tmp_path, monkeypatch):
@@ -27,17 +29,18 @@ def test_the_manual_s_own_code_completes_as_the_library_does(completer, tmp_path
     monkeypatch.chdir(tmp_path)
     code, names = (ROOT / "docs/export.md").read_text().split("```python")[1].split("```")[0], {}
     exec(code, names)
-    for label in ("car", "cyclist"):
-        points, _ = seen_object(label)
+    for label, every in (("car", 1), ("car", 15), ("cyclist", 1)):
+        points = seen_object(label, x=-12.0)[0][::every]
         (ours,), (class_id, box, surface) = completer.complete([points]), names["complete"](points)
         assert class_id == {"car": 1, "cyclist": 6}[ours.label]
-        assert box == pytest.approx(ours.box, abs=0.15)
-        assert np.abs(surface - ours.points).mean() < 0.05
+        assert box == pytest.approx(ours.box, abs=1e-3)
+        assert np.abs(surface - ours.points).max() < 1e-3
 
 
 @pytest.mark.parametrize("name", ["dgcnn_center", "meshnet"])
 def test_a_suction_model_labels_a_real_part_as_pytorch_does(name, tmp_path):
     session, model = exported(name, tmp_path / "my model é.ONNX"), SuctionModel.load(name)
+    assert json.loads(session.get_modelmeta().custom_metadata_map["pcn_ros"])["patch"] == model.config.patch
     surface = Surface.of(*arrays(PLATE), 5)
     patchwork = Patchwork.of(surface, lattice(surface), model.config)
     patches = patchwork.patches(slice(None))

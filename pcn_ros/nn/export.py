@@ -67,7 +67,8 @@ class SuctionGraph(nn.Module):
         super().__init__()
         self.model, config = model, model.config
         self.inputs = ("centres", "normals", *["corners"] * config.reads_corners, *["facing"] * config.oriented)
-        self.facts = {"task": suction.TASK, **config.model_dump(include={"context", "threshold", "compliance"})}
+        self.facts: dict[str, Any] = {"task": suction.TASK, "rim": config.context}
+        self.facts |= config.model_dump(include={"patch", "threshold", "compliance"})
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
         given = dict(zip(self.inputs, tensors, strict=True))
@@ -111,7 +112,7 @@ def export(name: str, path: Path, points: int = 2048, overwrite: bool = False) -
 def _trace(graph: Graph) -> torch.onnx.ONNXProgram:
     example, batch = graph.example(TRACED_BATCH, np.random.default_rng(0)), torch.export.Dim.DYNAMIC
     sizes = [{0: batch} for _ in example]
-    for name in ("torch.onnx", "onnx_ir"):
+    for name in ("torch.onnx", "onnx_ir", "onnxscript"):
         logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
@@ -124,8 +125,8 @@ def _trace(graph: Graph) -> torch.onnx.ONNXProgram:
             traced, input_names=graph.inputs, output_names=graph.outputs, opset_version=OPSET, verbose=False
         )
     assert program is not None
-    shape: Any = program.model.graph.inputs[0].shape
-    program.rename_axes({shape[0]: "batch"})
+    ends: list[Any] = [*program.model.graph.inputs, *program.model.graph.outputs]
+    program.rename_axes({each.shape[0]: "batch" for each in ends})
     return program
 
 
