@@ -23,6 +23,8 @@ ARGUMENTS = {
     "use_sim_time": ("false", "Follow /clock. Replay then publishes it."),
     "model": ("", "A shipped model's name, or a model folder. Empty: as in params_file."),
     "device": ("", "auto, cpu, cuda or cuda:N. Empty: as in params_file."),
+    "track": ("", "false: complete each scan alone. Empty: as in params_file."),
+    "id_field": ("", "The field that holds another segmenter's cluster IDs. Empty: as in params_file."),
     "loop": ("", "true or false: replay again after the last scan. Empty: as in params_file."),
 }
 
@@ -59,7 +61,11 @@ def nodes(context: LaunchContext) -> list[Node]:
             condition=IfCondition(LaunchConfiguration("segment")),
             **ours,
         ),
-        Node(executable="completion_node", parameters=[params_file, given(model=str, device=str)], **ours),
+        Node(
+            executable="completion_node",
+            parameters=[params_file, given(model=str, device=str, track=bool, id_field=str)],
+            **ours,
+        ),
         Node(
             package="rviz2",
             executable="rviz2",

@@ -45,10 +45,19 @@ def test_launch_replays_a_drive_to_completion(robot, kitti):
 
 def test_launch_takes_outside_clusters_and_a_parameter_file(robot, tmp_path):
     (tmp_path / "mine.yaml").write_text("/**/completion_node:\n  ros__parameters:\n    points: 300\n    model: nope\n")
-    launch(robot, "segment:=false", "clusters_topic:=mine", f"params_file:={tmp_path / 'mine.yaml'}", "model:=default")
+    launch(
+        robot,
+        "segment:=false",
+        "clusters_topic:=mine",
+        f"params_file:={tmp_path / 'mine.yaml'}",
+        "model:=default",
+        "track:=false",
+        "id_field:=ring",
+    )
     heard, publisher = robot.hear("completed"), robot.talk("mine")
-    answer = robot.ask(publisher, cloud_message(Scan(cloud(seen_object()[0]), 1, "lidar")), heard)
+    answer = robot.ask(publisher, cloud_message(Scan(cloud(seen_object()[0], ring=(9, "u2")), 1, "lidar")), heard)
     assert decode(answer).rows["generated"].sum() == 300
+    assert set(decode(answer).rows[["cluster_id", "track_id"]].tolist()) == {(9, -1)}
     assert robot.node.count_publishers(f"{robot.namespace}/mine") == 1
 
 
