@@ -75,11 +75,11 @@ def test_a_part_of_the_robot_is_no_object_and_its_points_are_kept(sensor):
     assert (result.scan.rows["generated"] == 0).sum() == own.sum()
 
 
-def test_the_car_under_the_sensor_is_no_object_by_default(completer):
+def test_the_car_under_the_sensor_is_no_object_by_default():
     scan = scan_of([("car", 0.3, 0, 0)], lidar=Lidar(np.linspace(-45, 10, 64), height=2.2))
     body = scan.points[scan.owner == 0]
-    assert completer.complete([body])[0].completed
-    assert len(Pipeline().step(body).boxes) == 0
+    assert len(Pipeline().step(cloud(body, cluster_id=(0, "i4"))).boxes) == 0
+    assert len(Pipeline().step(body).boxes) == 1, "a cloud that is given as one object is taken at its word"
 
 
 def test_the_height_of_a_sensor_on_a_mast_is_estimated():

@@ -15,6 +15,8 @@ from pcn_ros.lidar.scenery import Motion
 FADE, MAJORITY, AXIS_MAJORITY, AMPLE_POINTS = 0.95, 4.0, 1.3, 200
 # A new object's speed over the ground, along and across its heading, as standard deviations in m/s.
 SPEEDS, WALKING_SPEED, UNKNOWN_SPEED = (12.0, 2.5), 1.5, 6.0
+# Added to the variances of a box when its class changes, in square metres.
+DOUBT = 1.0
 PEDESTRIAN = CLASSES.index("pedestrian")
 # For a box that is some quarter turns from a track: which of its six faces is each of the track's.
 FACES_TURNED = np.array([[0, 1, 2, 3, 4, 5], [4, 0, 2, 1, 3, 5], [3, 4, 2, 0, 1, 5], [1, 3, 2, 4, 0, 5]])
@@ -105,6 +107,8 @@ def vote(tracks: Array, rows: Array, chances: Array, counts: Array, shown: Array
     outvoted = votes[:, 1:].max(axis=1) > MAJORITY * votes[np.arange(len(rows)), tracks["class_id"][rows]]
     tracks["class_id"][rows[outvoted]] = votes[outvoted, 1:].argmax(axis=1) + 1
     tracks["best_count"][rows[outvoted]] = 1
+    # What was guessed of its box followed from the old class.
+    tracks["spread"][rows[outvoted], :6, :6] += DOUBT * np.eye(6)
 
 
 def reshape(tracks: Array, rows: Array, seen: Sightings, class_ids: Array, shapes: Array) -> None:

@@ -12,7 +12,7 @@ from pcn_ros.classes import CLASSES, DECLINED
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, is_measured
 from pcn_ros.lidar.objects import Estimates, place
-from pcn_ros.limits import CLUSTERS, GENERATED
+from pcn_ros.limits import CLUSTERS, GENERATED, POINTS
 from pcn_ros.nn.device import choose_device, mixed_precision, send
 from pcn_ros.nn.model import CompletionModel
 from pcn_ros.nn.recorded import Recorded
@@ -62,6 +62,7 @@ class Completer:
     def check_limits(self, counts: Array) -> None:
         """Refuse clusters of these numbers of points, if they would be too much work."""
         CLUSTERS.check(len(counts))
+        POINTS.check(int(counts.max(initial=0)))
         GENERATED.check(int((counts >= self._model.config.min_points).sum()) * self.settings.points)
 
     def _complete(self, inputs: list[Array]) -> list[Completion]:

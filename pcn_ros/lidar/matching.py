@@ -52,13 +52,20 @@ def margins(clusters: Clusters, boxes: Array) -> Array:
     return np.hstack([boxes[:, 3:6] / 2 + low, boxes[:, 3:6] / 2 - high])
 
 
-def holds(boxes: Array, places: Array) -> Array:
-    """Whether each box's footprint holds its place."""
-    return np.asarray((np.abs(to_box(places, boxes)) < boxes[:, 3:6] / 2)[:, :2].all(axis=1))
+def share_inside(clusters: Clusters, boxes: Array) -> Array:
+    """Of each cluster's points in its box, which is given some slack."""
+    local = clusters.in_boxes(boxes)
+    inside = (np.abs(local.xyz) < local.per_point(0.2 + 0.7 * boxes[:, 3:6].T)).all(axis=0)
+    return np.asarray(local.keep_points(np.asarray(inside)).counts / local.counts)
 
 
-def inside(places: Array, boxes: Array) -> tuple[Array, Array]:
-    """Rows of (N, 3) places, each with the row of a box whose footprint holds it."""
+def outside(boxes: Array, places: Array) -> Array:
+    """How far each place lies past a side of its box's footprint; negative within it."""
+    return np.asarray((np.abs(to_box(places, boxes)) - boxes[:, 3:6] / 2)[:, :2].max(axis=1))
+
+
+def inside(places: Array, boxes: Array, slack: Array | float = 0.0) -> tuple[Array, Array]:
+    """Rows of (N, 3) places, each with the row of a box whose footprint holds it, give or take its slack."""
     rows, near = near_pairs(places[:, :2], boxes[:, :2], REACH, 3)
-    held = holds(boxes[near], places[rows])
+    held = outside(boxes[near], places[rows]) < np.broadcast_to(slack, len(places))[rows]
     return rows[held], near[held]

@@ -11,7 +11,7 @@ from pcn_ros.geometry import Array, Clusters, group_by, is_measured
 from pcn_ros.lidar.complete import Completer
 from pcn_ros.lidar.free_space import clear_free_space
 from pcn_ros.lidar.ground import lift_to_usual_height
-from pcn_ros.lidar.matching import holds
+from pcn_ros.lidar.matching import outside
 from pcn_ros.lidar.mount import Mount
 from pcn_ros.lidar.objects import UNTRACKED, Estimates, place, untracked
 from pcn_ros.lidar.track import Tracker
@@ -77,8 +77,9 @@ class Pipeline:
 
         clusters = Clusters(xyz.take(members, axis=1), counts)
         found = self.completer.estimate(clusters, lift_to_usual_height(clusters))
-        # What stands round the sensor is the robot itself.
-        found = found.declining(holds(found.boxes, np.zeros(3)))
+        if id_field:
+            # Among a scan's clusters, what stands round the sensor is the robot itself.
+            found = found.declining(outside(found.boxes, np.zeros(3)) < 0)
         labels, objects = self.tracker.step(clusters, found, stamp, frame) if self.settings.track else untracked(found)
         surfaces = place(objects.shapes, objects.boxes)
         beams = [(xyz, usable)] + ([] if ground is None else [self._levelled(points_of(as_rows(ground)))])

@@ -28,6 +28,8 @@ def rejoin(footprints: Footprints, skyline: Array) -> Array:
     rows, piece = near_pairs(centre[bodies], centre, FOOTPRINTS[0, 0], NEIGHBOURS)
     body = bodies[rows]
     related, room = _belong(footprints, body, piece, skyline)
+    # What lies within a longer body's own length is part of it too.
+    room[:, 0] = np.maximum(room[:, 0], length[body] + EDGE)
     wanted = related & fits(np.maximum(reach[:, :, angle[body], body], reach[:, :, angle[body], piece]), *room.T)
     body, piece, room = body[wanted], piece[wanted], room[wanted]
     for pair in np.argsort(np.hypot(*(centre[body] - centre[piece]).T), kind="stable"):

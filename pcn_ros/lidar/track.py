@@ -18,6 +18,9 @@ SHORTEST_GAP = 0.001
 ESTABLISHED = 3
 # A sighting corrects a track only if it is this long, as a share of the track.
 LEAST_LENGTH = 0.4
+# A track owns a cluster that is this much in its box, unless that is this sure to be a person or a cyclist.
+OWNED_SHARE, SURE = 0.6, 0.7
+ALIKE_AREAS, SLACK = 4.0, 0.15
 # A cluster within this of where one of the last scan has moved to is the same thing.
 SAME_PLACE = 0.8
 
@@ -57,9 +60,10 @@ class Tracker:
         sighted = found.class_ids != DECLINED
         seen = Sightings(found.boxes, np.zeros((len(clusters), 6)), clusters.counts)
         seen.margins[sighted] = matching.margins(clusters.select(sighted), found.boxes[sighted])
-        owner, rows = self._assign(clusters, seen, sighted, found.too_large)
+        owner, rows = self._assign(clusters, seen, found)
         # A sliver of a hidden car may look like a whole person.
-        rows = rows[sighted[rows] & (found.boxes[rows, 3] > LEAST_LENGTH * boxes_of(self._tracks)[owner[rows], 3])]
+        whole = found.boxes[rows, 3] > LEAST_LENGTH * boxes_of(self._tracks)[owner[rows], 3]
+        rows = rows[sighted[rows] & (whole | (found.class_ids[rows] == self._tracks["class_id"][owner[rows]]))]
         rows = rows[~self._shared(clusters, rows, owner)]
         beliefs.correct(self._tracks, owner[rows], seen[rows])
         new = np.flatnonzero(sighted & (owner == UNTRACKED) & (promise >= self._threshold))
@@ -103,21 +107,25 @@ class Tracker:
         tracks["unseen"] += seconds
         self._tracks = tracks if alive.all() else tracks[alive]
 
-    def _assign(self, clusters: Clusters, seen: Sightings, sighted: Array, too_large: Array) -> tuple[Array, Array]:
+    def _assign(self, clusters: Clusters, seen: Sightings, found: Estimates) -> tuple[Array, Array]:
         """Each cluster's track, and the cluster that stands for each such track.
 
         An established track also owns what lies in its box: its pieces, or what is left when it is mostly hidden.
         """
         owner, matched = np.full(len(clusters), UNTRACKED), np.zeros(len(clusters), bool)
-        boxes, rows, (low, high) = boxes_of(self._tracks), np.flatnonzero(sighted), clusters.bounds
+        boxes, rows, (low, high) = boxes_of(self._tracks), found.objects, clusters.bounds
         tracks, pairs = matching.match(boxes, self._tracks["spread"][:, PLACE, PLACE], seen[rows])
         owner[rows[pairs]], matched[rows[pairs]] = tracks, True
 
-        known, free = np.flatnonzero(self._tracks["sightings"] >= ESTABLISHED), np.flatnonzero(~matched & ~too_large)
-        rows, hosts = matching.inside((low + high)[free] / 2, boxes[known])
+        known = np.flatnonzero(self._tracks["sightings"] >= ESTABLISHED)
+        free = np.flatnonzero(~matched & ~found.too_large)
+        # The middle of a whole side lies on the box's face, or just before it.
+        rows, hosts = matching.inside((low + high)[free] / 2, boxes[known], SLACK * np.hypot(*(high - low)[free, :2].T))
         rows, hosts = free[rows], known[hosts]
-        slack = np.tile(0.2 + 0.2 * boxes[hosts, SIZE], 2)
-        within = (matching.margins(clusters.take(rows), boxes[hosts]) > -slack).all(axis=1)
+        within = matching.share_inside(clusters.take(rows), boxes[hosts]) > OWNED_SHARE
+        # A plain person or cyclist where a vehicle has gone missing is a newcomer.
+        newcomer = found.chances[rows, PEDESTRIAN:].sum(axis=1) > SURE
+        within &= ~(newcomer & (self._tracks["class_id"][hosts] < PEDESTRIAN) & ~np.isin(hosts, tracks))
         owner[rows[within]] = hosts[within]
         return owner, _best_of_each(owner, clusters.counts, matched)
 
@@ -132,7 +140,9 @@ class Tracker:
         local = to_box(places[others], box)
         among = (local > margins[:, :3] - box[:, SIZE] / 2) & (local < box[:, SIZE] / 2 - margins[:, 3:])
         apart = (np.abs(local) > box[:, SIZE] / 2 - 0.2)[:, :2].any(axis=1)
-        return np.isin(np.arange(len(rows)), pairs[among[:, :2].all(axis=1) & apart])
+        # A person hardly moves a car's box, and a person's cluster holds no car.
+        alike = np.abs(np.log(boxes[lost, 3:5][others] / box[:, 3:5]).sum(axis=1)) < np.log(ALIKE_AREAS)
+        return np.isin(np.arange(len(rows)), pairs[among[:, :2].all(axis=1) & apart & alike])
 
     def _begin(self, seen: Sightings, class_ids: Array) -> Array:
         numbers, before = np.arange(len(class_ids)), len(self._tracks)
