@@ -1,5 +1,6 @@
 """Progress and remarks, on standard error."""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +23,10 @@ def extra(name: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise MissingDependencyError(f"this needs {error.name}: install pcn_ros with the extra [{name}]") from None
+        command = shlex.join([sys.executable, "-m", "pip", "install", f".[{name}]"])
+        raise MissingDependencyError(
+            f"this needs {error.name}, of the extra [{name}]: in a clone of pcn_ros, run `{command}`"
+        ) from None
 
 
 @contextmanager
