@@ -113,6 +113,13 @@ def test_two_people_either_side_of_a_pole_s_shadow_stay_two():
     assert_one_cluster_each(scan_of(people, [tube((4, 0, 0), (4, 0, 4), 0.15)]), 2)
 
 
+@pytest.mark.parametrize("label", ["car", "van"])
+@pytest.mark.parametrize("place", [-1.5, 0.2, 1.1])
+def test_a_person_a_foot_before_a_vehicle_is_parted_from_it(label, place):
+    near = 14 - shape(label, 0).size[1] / 2 - 0.3 - shape("pedestrian", 1).size[1] / 2
+    assert_one_cluster_each(scan_of([(label, 14, 0, np.pi / 2), ("pedestrian", near, place, np.pi / 2)]), 2, share=0.85)
+
+
 @pytest.mark.parametrize(("start", "side"), [(-7, 4), (2, -5), (8, 6)])
 @pytest.mark.parametrize("gap", [0.15, 0.4])
 def test_cars_parked_nose_to_tail_are_parted(start, side, gap):

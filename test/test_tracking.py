@@ -124,6 +124,33 @@ def test_people_who_brush_past_each_other_never_take_each_other_s_id(first, seco
     assert before[1] != after[0]
 
 
+@pytest.mark.parametrize("cut_as_one", [range(0), range(15, 24)])
+def test_a_parked_car_and_a_person_who_walks_close_along_it_keep_their_ids(cut_as_one):
+    near = 12 - shape("car", 0).size[1] / 2 - 0.3 - shape("pedestrian", 1).size[1] / 2
+    pipeline, seen = Pipeline(points=256), [[], []]
+    for i in range(50):
+        scan = scan_of([("car", 12, 0, np.pi / 2), ("pedestrian", near, 0.11 * i - 3.2, np.pi / 2)], seed=i)
+        clusters = Segmenter().step(scan.points)
+        clusters["cluster_id"] *= i not in cut_as_one
+        result = pipeline.step(clusters, i * TENTH)
+        for found, box in zip(seen, scan.boxes, strict=True):
+            if (row := row_at(result, box, 0.6)) is not None:
+                found.append((result.track_ids[row], result.boxes[row, 3]))
+    (car_ids, lengths), (person_ids, _) = (np.transpose(each) for each in seen)
+    assert len(car_ids) == 50 and len(person_ids) >= 45 - len(cut_as_one)
+    assert len(set(car_ids)) == len(set(person_ids)) == 1
+    assert np.ptp(lengths) < 0.5
+
+
+@pytest.mark.parametrize(("label", "class_id"), [("pedestrian", 5), ("cyclist", 6)])
+def test_a_newcomer_where_a_car_was_last_seen_is_not_taken_for_it(label, class_id):
+    scans = [seen_object()[0]] * 10 + [np.zeros((0, 3))] * 5 + [seen_object(label)[0]] * 15
+    pipeline = Pipeline(points=256)
+    results = [pipeline.step(points, i * TENTH) for i, points in enumerate(scans)][15:]
+    assert {(*each.track_ids, *each.class_ids) for each in results} == {(1, class_id)}
+    assert max(each.boxes[0, 3] for each in results) < 2.2
+
+
 @pytest.mark.parametrize("turn_per_scan", [0, 0.12])
 def test_parked_cars_keep_their_ids_at_29_m_per_second_and_in_a_sharp_turn(street, turn_per_scan):
     yaws = turn_per_scan * np.maximum(np.arange(len(street)) - 3, 0)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pcn_ros.geometry import Array, Clusters
+from pcn_ros.lidar.nearby import components
 
 COLUMN, AXIS_BITS = 0.1, 13
 ANGLES = 18
@@ -34,6 +35,14 @@ class Footprints:
         counts = np.bincount(key[starts] >> 2 * AXIS_BITS)
         columns = np.vstack([places, np.maximum.reduceat(height, starts)], dtype=np.float32)
         return cls(Clusters(columns, counts[counts > 0]), np.minimum.reduceat(height, starts)), column
+
+    def touching(self) -> Array:
+        """Each column's group of touching ones, within its cluster. The columns must be in the order of `of`."""
+        x, y = np.floor(self.columns.xyz[:2] * (1 / COLUMN)).astype(np.int64)
+        key = ((self.columns.per_point(np.arange(len(self.columns))) << AXIS_BITS) + x << AXIS_BITS) + y
+        later = key + np.array([[1], *((1 << AXIS_BITS) + np.array([[-1], [0], [1]]))])
+        found = np.searchsorted(key, later).clip(max=len(key) - 1)
+        return components(np.where(key[found] == later, found, np.arange(len(key))))
 
     @cached_property
     def _along(self) -> Array:

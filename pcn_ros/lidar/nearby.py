@@ -1,6 +1,8 @@
-"""What is near what, seen from above: neighbouring places, and the nearest thing in each direction."""
+"""What is near what: neighbouring places, connected groups, and the nearest thing in each direction."""
 
 import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from pcn_ros.geometry import Array
@@ -11,6 +13,14 @@ def near_pairs(places: Array, others: Array, reach: float, count: int) -> tuple[
     found = cKDTree(others).query(places, list(range(1, count + 1)), distance_upper_bound=reach)[1]
     rows, columns = np.nonzero(found < len(others))
     return rows, found[rows, columns]
+
+
+def components(neighbours: Array) -> Array:
+    """The number of each thing's connected group, from (K, N) neighbours. A missing one is the thing itself."""
+    ways, count = neighbours.shape
+    starts = np.arange(count + 1, dtype=np.int32) * ways
+    graph = csr_matrix((np.ones(neighbours.size), neighbours.T.ravel(), starts), (count, count))
+    return np.asarray(connected_components(graph, directed=False)[1])
 
 
 def nearest_by_sector(bearing: Array, distance: Array, sectors: int) -> Array:

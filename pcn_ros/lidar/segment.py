@@ -3,15 +3,14 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import connected_components
 
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, group_by, is_measured
+from pcn_ros.lidar.bystanders import bystanders
 from pcn_ros.lidar.footprints import Footprints
 from pcn_ros.lidar.ground import height_over_ground
 from pcn_ros.lidar.mount import Mount
-from pcn_ros.lidar.nearby import nearest_by_sector
+from pcn_ros.lidar.nearby import components, nearest_by_sector
 from pcn_ros.lidar.parting import part_rows
 from pcn_ros.lidar.rejoin import rejoin
 from pcn_ros.limits import POINTS
@@ -94,12 +93,9 @@ class Segmenter:
         # Each voxel's number from 1, in as few bytes as will do: the grid is large, and mostly empty.
         number = np.zeros(len(linking), np.min_scalar_type(len(nodes)))
         number[nodes] = np.arange(1, len(nodes) + 1)
-        # A missing neighbour is the voxel itself, so every row of the graph is of one length.
         others = number.take(self._neighbours(nodes)).astype(np.int32) - 1
-        others = np.where(others < 0, np.arange(len(nodes), dtype=np.int32), others).T
-        starts = np.arange(len(nodes) + 1, dtype=np.int32) * others.shape[1]
-        graph = csr_matrix((np.ones(others.size), others.ravel(), starts), (len(nodes),) * 2)
-        return np.append(np.int32(NO_CLUSTER), connected_components(graph, directed=False)[1]).take(number.take(voxel))
+        groups = components(np.where(others < 0, np.arange(len(nodes), dtype=np.int32), others))
+        return np.append(np.int32(NO_CLUSTER), groups).take(number.take(voxel))
 
     def _voxels(self, bearing: Array, distance: Array, height: Array) -> Array:
         ring = self._ring(distance)
@@ -144,10 +140,11 @@ def _mend(ids: Array, xyz: Array, skyline: Array) -> None:
     if not len(members):
         return
     footprints, column = Footprints.of(ids[members], xyz.take(members, axis=1))
-    columns, pieces = footprints.columns, part_rows(footprints)
-    made = np.maximum.reduceat(pieces, columns.starts) + 1
-    parted = columns.per_point(np.cumsum(made) - made) + pieces
+    people = bystanders(footprints)
+    pieces = np.where(people, -people, part_rows(footprints))
+    parted = footprints.columns.per_point(np.arange(len(footprints.columns)))
     if pieces.any():
-        _, order, counts = group_by(parted)
-        footprints = Footprints(Clusters(columns.xyz.take(order, axis=1), counts), footprints.feet[order])
+        _, order, counts = group_by((parted << 32) + pieces)
+        footprints = Footprints(Clusters(footprints.columns.xyz.take(order, axis=1), counts), footprints.feet[order])
+        parted[order] = footprints.columns.per_point(np.arange(len(counts)))
     ids[members] = len(wanted) + rejoin(footprints, skyline)[parted][column]
