@@ -2,9 +2,11 @@ import json
 import os
 import re
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import DescribeParameters, SetParameters
@@ -253,3 +255,15 @@ def test_replay_forwards_transforms(robot, kitti):
         "base_link",
         "velo_link",
     )
+
+
+@pytest.mark.parametrize("name", ["segmentation", "completion", "replay", "gripper"])
+def test_a_node_that_is_stopped_leaves_no_shared_memory_behind(robot, name):
+    node = robot.start(name)
+    reports, _ = robot.listen("/diagnostics", DiagnosticArray)
+    robot.until(lambda: any(each.status[0].name.startswith(f"{robot.namespace}/") for each in reports), "a report")
+    maps = Path(f"/proc/{node.pid}/maps").read_text()
+    ours = [path for path in map(Path, re.findall(r"/dev/shm/fast\w+", maps)) if path.stat().st_size > 2**23]
+    node.terminate()
+    assert node.wait(30) == 0
+    assert ours and not any(path.exists() for path in ours)

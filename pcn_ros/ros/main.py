@@ -1,5 +1,6 @@
 """The node executables. `python -m pcn_ros.ros.main NAME` runs one too."""
 
+import gc
 import os
 import signal
 import sys
@@ -36,6 +37,8 @@ def ros_session(arguments: list[str]) -> Iterator[threading.Event]:
         yield stop
     finally:
         rclpy.try_shutdown()
+        # `loading` froze the node. Unless it is collected at exit, DDS leaves its shared memory behind.
+        gc.unfreeze()
 
 
 def run(name: str) -> int:
