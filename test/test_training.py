@@ -130,7 +130,7 @@ def test_the_shipped_model_came_from_the_shipped_recipe():
 def test_pooling_has_the_values_and_gradients_of_a_plain_maximum():
     torch.manual_seed(0)
     features, weights = torch.randn(5, 16, 8, requires_grad=True), torch.randn(2, 8)
-    ours = pool(features, torch.tensor([0, 0, 1, 1, 1]), 2)
+    ours = pool(features.split(2), torch.tensor([0, 0, 1, 1, 1]), 2)
     plain = torch.stack([features[:2].amax((0, 1)), features[2:].amax((0, 1))])
     assert torch.equal(ours, plain)
     assert torch.equal(*(torch.autograd.grad((each * weights).sum(), features)[0] for each in (ours, plain)))
