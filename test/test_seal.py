@@ -44,6 +44,22 @@ def test_a_low_step_leaks_on_its_own_side_only(mark, raised):
     assert good_area(part, -UP) == pytest.approx(40**2, rel=0.03)
 
 
+@pytest.mark.parametrize("tilt", [0, 0.6])
+def test_a_needlessly_fine_round_part_is_thinned_and_keeps_its_shape_and_its_pinhole(tilt):
+    turned = Rotation.from_rotvec([tilt, tilt, 0])
+    vertices, faces = arrays(rod(60, 30, sides=6000) - rod(0.1, 40, (9, 0, 0)))
+    part = analysed((turned.apply(vertices), faces))
+    solid, good = turned.inv().apply(1e3 * part.solid[0]), turned.inv().apply(good_corners(part))
+    thinned = trimesh.Trimesh(solid, part.solid[1], process=False)
+    assert len(thinned.faces) < len(faces) / 5 and thinned.is_watertight
+    assert thinned.volume == pytest.approx(np.pi * 30**2 * 30, rel=1e-3)
+    assert np.hypot(good[:, 0] - 9, good[:, 1]).min() > 4.8
+    assert good_area(part, turned.apply(UP)) == pytest.approx(np.pi * (25**2 - 5**2), rel=0.03)
+    assert good_area(part) == pytest.approx(
+        good_area(analysed(rod(60, 30, sides=300) - rod(0.1, 40, (9, 0, 0)))), rel=0.03
+    )
+
+
 def test_a_thin_wall_seals_opposite_its_ribs():
     part = analysed(block(50, 50, 0.5) + block(2, 50, 8, (0, 0, 4)))
     assert good_area(part, -UP) == pytest.approx(40**2, rel=0.03)

@@ -10,11 +10,14 @@ from scipy.sparse.csgraph import connected_components
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, dot, face_normals, group_by, norm
 from pcn_ros.rays import RayCaster
+from pcn_ros.suction.slivers import collapse_short_edges
 from pcn_ros.suction.spots import Spots
 
 MAX_CUPS, MAX_LENGTH = 400_000, 5000
 WELD_BITS = 21
-HAIRLINE, MAX_HAIRLINES = 0.01, 1e6  # a face's width, and the summed length of those narrower
+# A face's width, and the summed length of those narrower.
+SLIVER, MAX_SLIVERS = 0.05, 2.5e4
+HAIRLINE, MAX_HAIRLINES = 0.01, 1e6
 OPEN, CROWDED = -1, -2
 # A ray leaves from this far off the surface, so as not to meet the face that it stands on.
 LIFT = 0.01
@@ -42,15 +45,10 @@ class Surface:
         vertices, faces = _weld(vertices, faces)
         origin = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
         vertices = (vertices - origin) / radius
-        corners = vertices[faces]
-        normals, areas = face_normals(corners)
-        _check_size(areas.sum(), np.ptp(vertices, axis=0).max(), radius)
-        lengths = side_lengths(corners).max(axis=1)
-        if lengths[2 * areas < HAIRLINE * lengths].sum() > MAX_HAIRLINES:
-            # Refining so many would take minutes, and they show no detail that a cup could feel.
-            vertices, faces = _weld(vertices, faces, HAIRLINE)
-            normals, areas = face_normals(corners := vertices[faces])
-        kept = _distinct(faces) & (areas > 1e-9 * lengths**2)
+        _check_size(face_normals(vertices[faces])[1].sum(), np.ptp(vertices, axis=0).max(), radius)
+        vertices, faces = _fewer_slivers(vertices, faces)
+        normals, areas = face_normals(corners := vertices[faces])
+        kept = _distinct(faces) & (areas > 1e-9 * side_lengths(corners).max(axis=1) ** 2)
         if not kept.any():
             raise InputError("none of its faces has any area")
         faces, normals, areas = faces[kept], normals[kept], areas[kept]
@@ -132,6 +130,22 @@ def _weld(vertices: Array, faces: Array, cell: float = 1e-300) -> tuple[Array, A
     cells = np.rint((vertices - low) / max(length / (2**WELD_BITS - 2), cell)).astype(np.int64)
     _, first, merged = np.unique(cells @ (1 << WELD_BITS * np.arange(3)), return_index=True, return_inverse=True)
     return vertices[first], merged[faces]
+
+
+def _fewer_slivers(vertices: Array, faces: Array) -> tuple[Array, Array]:
+    """Only for a mesh that has far more than CAD programs usually make."""
+
+    def too_many(width: float, most: float) -> bool:
+        lengths, areas = side_lengths(corners := vertices[faces]).max(axis=1), face_normals(corners)[1]
+        return bool(lengths[(2 * areas < width * lengths) & (areas > 0)].sum() > most)
+
+    if not too_many(SLIVER, MAX_SLIVERS):
+        return vertices, faces
+    pinned = np.zeros(len(vertices), bool)
+    pinned[faces.ravel()[twin_sides(faces) < 0]] = True
+    faces = collapse_short_edges(vertices, faces, pinned)
+    # Refining so many would take minutes, so here fine detail is given up.
+    return _weld(vertices, faces, HAIRLINE) if too_many(HAIRLINE, MAX_HAIRLINES) else (vertices, faces)
 
 
 def _check_size(area: float, length: float, radius: float) -> None:
