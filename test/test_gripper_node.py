@@ -3,7 +3,7 @@ import os
 
 import numpy as np
 import pytest
-from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseArray, PoseStamped
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
@@ -166,3 +166,23 @@ def test_a_package_uri_is_found(robot, tmp_path, monkeypatch):
     saved(PLATE, tmp_path / "share/my_parts/a.stl")
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=os.pathsep)
     assert Planner(robot, "method:=seal", "mesh:=package://my_parts/a.stl").outcome(1)["state"] == "ok"
+
+
+def test_an_old_latched_mesh_does_not_come_back_when_the_node_is_activated_again(robot, tmp_path):
+    planner, path = Planner(robot, "method:=seal"), saved(PLATE, tmp_path / "new.stl")
+    reports, _ = robot.listen("/diagnostics", DiagnosticArray)
+    robot.node.create_publisher(Mesh, "mesh", LATCHED).publish(message(block(30, 30, 30)))
+    assert planner.outcome(1)["source"] == "mesh"
+    for label in ("deactivate", "activate"):
+        assert robot.call(ChangeState, "gripper_node/change_state", transition=Transition(label=label)).success
+        assert label == "activate" or planner.set(mesh=str(path)).successful
+    assert planner.outcome(2)["source"] == str(path)
+    reports.clear()
+    robot.until(lambda: len(reports) > 2, "two seconds")
+    assert planner.statuses[-1]["request"] == "2"
+    figures = {each.key: int(each.value) for each in reports[-1].status[0].values}
+    assert (figures["received"], figures["dropped"], figures["latency_ms"] > 0) == (2, 0, True)
+
+    planner.set(mesh=str(tmp_path / "gone.stl"))
+    robot.until(lambda: "no such file" in reports[-1].status[0].message, "the error")
+    assert reports[-1].status[0].level == DiagnosticStatus.WARN

@@ -17,6 +17,7 @@ LEVELS = {"ok": DiagnosticStatus.OK, "none": DiagnosticStatus.WARN, "error": Dia
 class GraspTopics:
     def __init__(self, node: Node) -> None:
         self._node, self._holds_best = node, False
+        self.status = DiagnosticStatus()
         self._grasps = node.create_publisher(PoseArray, "suction/grasps", LATCHED)
         self._best = node.create_publisher(PoseStamped, "suction/best_grasp", LATCHED)
         self._mesh = node.create_publisher(Mesh, "suction/mesh", LATCHED)
@@ -46,4 +47,5 @@ class GraspTopics:
             KeyValue(key=key, value=str(value)) for key, value in {"state": state, "cause": cause, **facts}.items()
         ]
         level, message = LEVELS.get(state, DiagnosticStatus.STALE), f"{state}: {cause}" if cause else state
-        self._status.publish(DiagnosticStatus(level=level, name="suction", message=message, values=values))
+        self.status = DiagnosticStatus(level=level, name="suction", message=message, values=values)
+        self._status.publish(self.status)

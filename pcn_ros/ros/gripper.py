@@ -1,11 +1,13 @@
 """A part in, suction grasps out."""
 
 import threading
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseArray
 from rclpy.qos import DurabilityPolicy
 from shape_msgs.msg import Mesh
@@ -34,6 +36,7 @@ class Request:
     header: Header
     sha256: str = ""
     withdrawn: threading.Event = field(default_factory=threading.Event)
+    began: float = field(default_factory=time.monotonic)
 
     @property
     def name(self) -> str:
@@ -55,33 +58,41 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
         self._request = Request(0, "", Header())
         self._source: Source = ""
         self._named = ""
-        self._live: Any = None
-        self._latched: Any = None
+        self._active, self._dropped, self._latency = False, 0, 0
         self._last_heard: tuple[str, bool] | None = None
-        self.every(LOOK_PERIOD, self._follow_latched_publishers)
 
     def build(self, settings: GripperNodeSettings) -> SuctionAnalyzer:
         return SuctionAnalyzer(**settings.of(SuctionSettings))
 
     def advertise(self) -> None:
         self._topics = GraspTopics(self)
+        # The subscriptions outlast deactivation. New ones would take an old latched mesh for the newest.
+        self.create_subscription(Mesh, "mesh", lambda mesh: self._receive(mesh, False), 10, raw=True)
+        self._following = self.every(LOOK_PERIOD, self._follow_latched_publishers)
 
     def connect(self) -> None:
-        self._live = self.create_subscription(Mesh, "mesh", lambda mesh: self._receive(mesh, False), 10, raw=True)
+        self._active = True
         self.changing(self.settings, set())
 
     def disconnect(self) -> None:
-        if self._live:
+        if self._active:
             self._ask("", self.settings, "the node is not active")
-        for subscription in filter(None, (self._live, self._latched)):
-            self.destroy_subscription(subscription)
-        self._live = self._latched = None
+        self._active = False
+
+    def diagnosis(self) -> tuple[bytes, str, dict[str, object]]:
+        status = self._topics.status
+        level = DiagnosticStatus.WARN if status.level == DiagnosticStatus.ERROR else DiagnosticStatus.OK
+        return (
+            level,
+            status.message,
+            {"received": self._request.number, "dropped": self._dropped, "latency_ms": self._latency},
+        )
 
     def changing(self, settings: GripperNodeSettings, names: set[str]) -> None:
         if "mesh" in names or settings.mesh != self._named:
             self._source = self._named = settings.mesh
             self._last_heard = None
-        if self._live:
+        if self._active:
             self._ask(self._source, settings)
 
     def serve(self) -> None:
@@ -95,14 +106,15 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
                 request = self._request
             if request.source:
                 self._answer(request)
+                if not request.withdrawn.is_set():
+                    self._latency = round(1e3 * (time.monotonic() - request.began))
 
     def _follow_latched_publishers(self) -> None:
         """A plain subscriber misses a mesh latched before it came, and a latched one hears no plain publisher."""
         offers = [each.qos_profile.durability for each in self.get_publishers_info_by_topic("mesh")]
-        if self._live and not self._latched and DurabilityPolicy.TRANSIENT_LOCAL in offers:
-            self._latched = self.create_subscription(
-                Mesh, "mesh", lambda mesh: self._receive(mesh, True), LATCHED, raw=True
-            )
+        if DurabilityPolicy.TRANSIENT_LOCAL in offers:
+            self.create_subscription(Mesh, "mesh", lambda mesh: self._receive(mesh, True), LATCHED, raw=True)
+            self._following.cancel()
 
     def _receive(self, mesh: Any, latched: bool) -> None:
         arrays = mesh_arrays(mesh)
@@ -111,11 +123,13 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
         self._last_heard = None if before == (heard, not latched) else (heard, latched)
         if self._last_heard:
             self._source = arrays
-            self._ask(arrays, self.settings)
+            if self._active:
+                self._ask(arrays, self.settings)
 
     def _ask(self, source: Source, settings: GripperNodeSettings, why_none: str = "no mesh yet") -> None:
         header = Header(stamp=self.get_clock().now().to_msg(), frame_id=settings.frame_id)
         with self._lock:
+            self._dropped += self._topics.status.message == "busy"
             self._request.withdrawn.set()
             self._request = Request(self._request.number + bool(source), source, header)
             self._request.sha256 = "" if isinstance(source, str) else mesh_hash(*source)

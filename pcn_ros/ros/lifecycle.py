@@ -73,9 +73,9 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
         """While active: a level, a message and figures for /diagnostics."""
         return DiagnosticStatus.OK, "ok", {}
 
-    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+    def every(self, seconds: float, callback: Callable[[], None]) -> Any:
         """By the machine's clock, since simulated time stands still until a bag plays."""
-        self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def warn_once(self, text: str) -> None:
         """Once for each cause: texts that differ only in their numbers are one."""
