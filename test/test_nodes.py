@@ -62,13 +62,13 @@ def test_a_drive_goes_through_all_three_nodes(robot, kitti):
 
 
 def test_the_nodes_keep_generated_points_off_ground_that_was_seen(robot, scans):
-    robot.start("segmentation")
-    robot.start("completion", "track:=false")
-    heard, grounds, publisher = robot.hear("completed"), robot.hear("clusters/ground"), robot.talk(SCANS)
+    robot.start("segmentation", arguments=("-r", "clusters:=cut"))
+    robot.start("completion", "track:=false", arguments=("-r", "clusters:=cut"))
+    heard, grounds, publisher = robot.hear("completed"), robot.hear("cut/ground"), robot.talk(SCANS)
     rows = cloud(scans[0][:, :3])
     robot.ask(publisher, cloud_message(Scan(rows, 1, "lidar")), heard)
-    robot.talk("clusters/ground").publish(PointCloud2(height=1, width=5))
-    robot.until(lambda: "skipped a cloud on clusters/ground" in robot.log("completion"), "the malformed ground's cause")
+    robot.talk("cut/ground").publish(PointCloud2(height=1, width=5))
+    robot.until(lambda: "skipped a cloud of ground" in robot.log("completion"), "the malformed ground's cause")
     answer = points_of(decode(robot.ask(publisher, cloud_message(Scan(rows, 2, "lidar")), heard)).rows)
 
     clusters, ground = Segmenter().split(rows)

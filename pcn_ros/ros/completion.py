@@ -12,10 +12,10 @@ from pcn_ros.io.pointcloud2 import decode
 from pcn_ros.lidar.pipeline import Pipeline, Result
 from pcn_ros.lidar.report import DETECTIONS_TYPE, detections, velocities
 from pcn_ros.lidar.track import Tracker
-from pcn_ros.ros.ground import RecentGround
+from pcn_ros.ros.ground import RecentGround, ground_topic
 from pcn_ros.ros.markers import box_markers, coloured_points
 from pcn_ros.ros.messages import cloud_message, message_type
-from pcn_ros.ros.stream import DEPTH, GROUND_TOPIC, StreamNode
+from pcn_ros.ros.stream import DEPTH, StreamNode
 from pcn_ros.rows import Scan
 from pcn_ros.settings import CompletionNodeSettings, PipelineSettings
 
@@ -29,7 +29,7 @@ class CompletionNode(StreamNode[CompletionNodeSettings, Pipeline]):
         self._tracker: Tracker | None = None
         self._ground = RecentGround(DEPTH)
         # Made before the subscription to clusters, so that it is served first when both have a message.
-        self.create_subscription(PointCloud2, GROUND_TOPIC, self._receive_ground, DEPTH)
+        self.create_subscription(PointCloud2, ground_topic(self), self._receive_ground, DEPTH)
 
     def build(self, settings: CompletionNodeSettings) -> Pipeline:
         pipeline = Pipeline(**settings.of(PipelineSettings))
@@ -69,4 +69,4 @@ class CompletionNode(StreamNode[CompletionNodeSettings, Pipeline]):
         try:
             self._ground.add(decode(message))
         except InputError as error:
-            self.warn_once(f"skipped a cloud on {GROUND_TOPIC}: {error}")
+            self.warn_once(f"skipped a cloud of ground: {error}")

@@ -3,8 +3,15 @@
 import threading
 from collections import deque
 
+from rclpy.node import Node
+
 from pcn_ros.geometry import Array
 from pcn_ros.rows import Scan
+
+
+def ground_topic(node: Node) -> str:
+    """It follows `clusters` wherever that is remapped."""
+    return f"{node.resolve_topic_name('clusters')}/ground"
 
 
 class RecentGround:

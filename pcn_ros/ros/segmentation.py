@@ -4,8 +4,9 @@ from sensor_msgs.msg import PointCloud2
 
 from pcn_ros.io.recording import SCAN_TOPIC
 from pcn_ros.lidar.segment import Segmenter
+from pcn_ros.ros.ground import ground_topic
 from pcn_ros.ros.messages import cloud_message
-from pcn_ros.ros.stream import DEPTH, GROUND_TOPIC, StreamNode
+from pcn_ros.ros.stream import DEPTH, StreamNode
 from pcn_ros.rows import Scan
 from pcn_ros.settings import SegmentationNodeSettings, SegmenterSettings
 
@@ -19,7 +20,7 @@ class SegmentationNode(StreamNode[SegmentationNodeSettings, Segmenter]):
 
     def advertise(self) -> None:
         self._clusters = self.create_publisher(PointCloud2, "clusters", DEPTH)
-        self._ground = self.create_publisher(PointCloud2, GROUND_TOPIC, DEPTH)
+        self._ground = self.create_publisher(PointCloud2, ground_topic(self), DEPTH)
 
     def answer(self, scan: Scan) -> None:
         clusters, ground = self.worker.split(scan.rows)

@@ -18,7 +18,6 @@ from pcn_ros.settings import SubscriberSettings
 SettingsT = TypeVar("SettingsT", bound=SubscriberSettings)
 # DDS drops in silence, so it gets room to spare, and the dropping happens here, where it is counted.
 DEPTH = 10
-GROUND_TOPIC = "clusters/ground"
 LOOK_PERIOD, REPORT_PERIOD = 0.2, 2.0
 # A node that had time to spare within this many seconds has only stumbled. So many scans may wait while it catches up.
 RECENTLY, BACKLOG = 1.0, 4
