@@ -44,7 +44,10 @@ def from_columns(table: Array, columns: tuple[str, ...]) -> Array:
 
 def as_rows(cloud: Array) -> Array:
     """A structured array as it is; a table with x y z first, with its columns named."""
-    cloud = np.asarray(cloud)
+    try:
+        cloud = np.asarray(cloud)
+    except (ValueError, TypeError):
+        raise InputError(f"expected one array of points, not an uneven {type(cloud).__name__}") from None
     POINTS.check(cloud.size if cloud.dtype.names or not cloud.ndim else len(cloud))
     if cloud.dtype.names and all(cloud.dtype[name].kind in "fiub" for name in cloud.dtype.names):
         return cloud.reshape(-1)

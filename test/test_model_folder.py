@@ -54,3 +54,12 @@ def test_a_truncated_file_is_named(folder, name):
     with pytest.raises(ModelError, match=name) as caught:
         Completer(folder)
     assert "\n" not in str(caught.value)
+
+
+def test_a_folder_with_a_shipped_model_s_name_is_pointed_out(tmp_path, monkeypatch, caplog):
+    shutil.copytree(ROOT / "models/default", tmp_path / "default")
+    monkeypatch.chdir(tmp_path)
+    Completer(model="./default")
+    assert not caplog.text
+    Completer(model="default")
+    assert "write ./default" in caplog.text

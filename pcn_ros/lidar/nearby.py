@@ -10,7 +10,9 @@ from pcn_ros.geometry import Array
 
 def near_pairs(places: Array, others: Array, reach: float, count: int) -> tuple[Array, Array]:
     """Rows of (N, 2) places, each with the rows of up to `count` nearest others."""
-    found = cKDTree(others).query(places, list(range(1, count + 1)), distance_upper_bound=reach)[1]
+    # A tree cannot part equal places, and would search them all for each.
+    apart = others + 1e-7 * np.random.default_rng(0).random(others.shape)
+    found = cKDTree(apart).query(places, list(range(1, count + 1)), distance_upper_bound=reach)[1]
     rows, columns = np.nonzero(found < len(others))
     return rows, found[rows, columns]
 

@@ -1,5 +1,6 @@
 """A model on disk: a folder with `config.yaml` and `weights.safetensors`."""
 
+import logging
 from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -48,6 +49,8 @@ def load_model(name: str, builders: Mapping[str, Callable[[dict[str, Any]], Mode
 def _find(name: str, tasks: Container[str]) -> Path:
     shipped = shipped_models()
     folder = shipped.get(name, Path(name).expanduser())
+    if name in shipped and Path(name, CONFIG).is_file() and not folder.samefile(name):
+        logging.getLogger("pcn_ros").warning(f"model '{name}' is the shipped one: for the folder here, write ./{name}")
     if not (folder / CONFIG).is_file():
         fitting = sorted(each for each, path in shipped.items() if read_mapping(path / CONFIG)["task"] in tasks)
         raise ModelError(
