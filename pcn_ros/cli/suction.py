@@ -73,7 +73,7 @@ def _files(parts: list[Path]) -> list[Path]:
 def _targets(paths: list[Path], output: Path) -> dict[Path, Path]:
     from pcn_ros.io.coloured import check_coloured_name
 
-    if output.is_dir() or not output.suffix[1:].isalpha():
+    if output.is_dir() or not any(map(str.isalpha, output.suffix)):
         targets = {path: output / f"{path.name}.ply" for path in paths}
     elif len(paths) > 1:
         raise OutputError(f"{output}: for several parts, -o names a folder")

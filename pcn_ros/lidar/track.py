@@ -20,7 +20,10 @@ ESTABLISHED = 3
 LEAST_LENGTH = 0.4
 # A track owns a cluster that is this much in its box, unless that is this sure to be a person or a cyclist.
 OWNED_SHARE, SURE = 0.6, 0.7
-ALIKE_AREAS, SLACK = 4.0, 0.15
+# The middle of a whole side lies on a box's face, or before it by up to this share of its length.
+SLACK = 0.15
+# A person hardly moves a car's box, and a person's cluster holds no car: they differ by more than this in area.
+ALIKE_AREAS = 4.0
 # A cluster within this of where one of the last scan has moved to is the same thing.
 SAME_PLACE = 0.8
 
@@ -119,7 +122,6 @@ class Tracker:
 
         known = np.flatnonzero(self._tracks["sightings"] >= ESTABLISHED)
         free = np.flatnonzero(~matched & ~found.too_large)
-        # The middle of a whole side lies on the box's face, or just before it.
         rows, hosts = matching.inside((low + high)[free] / 2, boxes[known], SLACK * np.hypot(*(high - low)[free, :2].T))
         rows, hosts = free[rows], known[hosts]
         within = matching.share_inside(clusters.take(rows), boxes[hosts]) > OWNED_SHARE
@@ -140,7 +142,6 @@ class Tracker:
         local = to_box(places[others], box)
         among = (local > margins[:, :3] - box[:, SIZE] / 2) & (local < box[:, SIZE] / 2 - margins[:, 3:])
         apart = (np.abs(local) > box[:, SIZE] / 2 - 0.2)[:, :2].any(axis=1)
-        # A person hardly moves a car's box, and a person's cluster holds no car.
         alike = np.abs(np.log(boxes[lost, 3:5][others] / box[:, 3:5]).sum(axis=1)) < np.log(ALIKE_AREAS)
         return np.isin(np.arange(len(rows)), pairs[among[:, :2].all(axis=1) & apart & alike])
 
