@@ -13,17 +13,20 @@ from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, is_measured
 from pcn_ros.lidar.objects import Estimates, place
 from pcn_ros.limits import CLUSTERS, GENERATED, POINTS
+from pcn_ros.nn.dense import ROW_COUNTS
 from pcn_ros.nn.device import choose_device, mixed_precision, send
 from pcn_ros.nn.model import CompletionModel
 from pcn_ros.nn.recorded import Recorded
 from pcn_ros.nn.shape import ShapeNet
-from pcn_ros.nn.view import MAX_SPAN, Views, view
+from pcn_ros.nn.view import BLOCK, MAX_SPAN, Views, view
 from pcn_ros.settings import CompleterSettings
 
 MAX_RANGE = 1000.0
 # Clusters go through the networks this many at a time, which bounds memory and keeps the work in cache.
 BATCH = 256
-WARM_UP_COUNTS = (1, 21, 40)
+# With one block in each cluster, these give every number of rows that a layer is run on.
+WARM_UP_COUNTS = sorted({*(rows // BLOCK for rows in ROW_COUNTS), *(rows for rows in ROW_COUNTS if rows <= BATCH)})
+USUAL_OBJECTS = 64
 
 
 @dataclass(frozen=True)
@@ -83,13 +86,15 @@ class Completer:
 
     @torch.inference_mode()
     def warm_up(self) -> None:
-        """Run the networks at several sizes. That loads and compiles kernels, which would delay the first scans."""
-        side = np.random.default_rng(0).uniform((10, 3, -1.5), (14, 3.1, -0.3), (200, 3))
+        """Run the networks at many sizes. That loads and compiles kernels, which would delay the first scans."""
+        side = np.random.default_rng(0).uniform((10, 3, -1.5), (14, 3.1, -0.3), (BLOCK, 3))
         for count in WARM_UP_COUNTS:
             views = view(Clusters.join([side] * count), self._model.config.input_points).to(self.device)
             cars = torch.ones(count, dtype=torch.long, device=self.device)
             with mixed_precision(self.device):
-                self._model.shape(views, cars, self._model.pose(views, cars > 0).boxes(cars), self.settings.points)
+                boxes = self._model.pose(views, cars > 0).boxes(cars)
+                if count <= USUAL_OBJECTS:
+                    self._model.shape(views, cars, boxes, self.settings.points)
 
     def estimate(self, clusters: Clusters, lift: Array) -> Estimates:
         """Of clusters of finite points. `lift` is from `ground.lift_to_usual_height`."""

@@ -11,7 +11,7 @@ from pcn_ros.nn.device import may_branch
 
 # oneDNN compiles and keeps a kernel for each number of rows, so it is given only these.
 TILE = 1024
-ROW_COUNTS = (*range(16, 128, 16), *range(128, TILE + 1, 128))
+ROW_COUNTS = (16, 32, 64, 96, 128, 256, 512, 768, TILE)
 # PyTorch's own choice, MKL, leaves AVX-512 unused on AMD's processors. oneDNN uses it, and applies the ReLU on the way.
 _WIDE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
