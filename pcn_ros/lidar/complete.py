@@ -13,7 +13,7 @@ from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, is_measured
 from pcn_ros.lidar.objects import Estimates, place
 from pcn_ros.limits import CLUSTERS, GENERATED, POINTS
-from pcn_ros.nn.dense import ROW_COUNTS
+from pcn_ros.nn.dense import ROW_COUNTS, transpose_weights
 from pcn_ros.nn.device import choose_device, mixed_precision, send
 from pcn_ros.nn.model import CompletionModel
 from pcn_ros.nn.recorded import Recorded
@@ -45,6 +45,7 @@ class Completer:
         self.settings = CompleterSettings.checked(model=str(model), device=str(device), points=points)
         self.device = choose_device(self.settings.device)
         self._model = CompletionModel.load(self.settings.model).to(self.device)
+        transpose_weights(self._model)
         self.threshold = self._model.config.threshold
         self._recorded = None
         if self.device.type == "cuda" and isinstance(self._model.shape, ShapeNet):

@@ -18,14 +18,21 @@ _WIDE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capa
 
 class Dense(nn.Linear):
     def forward(self, input: Tensor, relu: bool = False) -> Tensor:
-        count = input.numel() // self.in_features
-        if not _is_quick(input) or count < ROW_COUNTS[0]:
+        """For (N, C) rows."""
+        if not _is_quick(input) or (count := input.shape[0]) < ROW_COUNTS[0]:
             return super().forward(input).relu_() if relu else super().forward(input)
-        if input.ndim == 2 and count in ROW_COUNTS:
+        if count in ROW_COUNTS:
             linear = torch.ops.mkldnn._linear_pointwise.default
             return cast(Tensor, linear(input, self.weight, self.bias, "relu" if relu else "none", [], ""))
-        parts = [self.forward(tile, relu) for tile in in_tiles(input.flatten(0, -2))]
-        return (torch.cat(parts) if len(parts) > 1 else parts[0])[:count].unflatten(0, input.shape[:-1])
+        parts = [self.forward(tile, relu) for tile in in_tiles(input)]
+        return (torch.cat(parts) if len(parts) > 1 else parts[0])[:count]
+
+
+def transpose_weights(model: nn.Module) -> None:
+    """In memory only, and for inference: oneDNN then need not do it in each call."""
+    for layer in model.modules():
+        if _WIDE and isinstance(layer, Dense) and layer.weight.is_cpu:
+            layer.weight.data = layer.weight.data.T.contiguous().T
 
 
 def in_tiles(rows: Tensor) -> list[Tensor]:
@@ -33,8 +40,14 @@ def in_tiles(rows: Tensor) -> list[Tensor]:
     if not _is_quick(rows):
         return [rows]
     *whole, last = rows.split(TILE)
-    spare = ROW_COUNTS[bisect_left(ROW_COUNTS, len(last))] - len(last)
-    return [*whole, functional.pad(last, (0, 0, 0, spare)) if spare else last]
+    return [*whole, padded(last)]
+
+
+def padded(rows: Tensor) -> Tensor:
+    """Up to a tile of (N, C) rows, with enough rows of zeros after them that `Dense` need not add any."""
+    if not _is_quick(rows) or not ROW_COUNTS[0] < len(rows) < TILE or len(rows) in ROW_COUNTS:
+        return rows
+    return functional.pad(rows, (0, 0, 0, ROW_COUNTS[bisect_left(ROW_COUNTS, len(rows))] - len(rows)))
 
 
 def _is_quick(rows: Tensor) -> bool:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pcn_ros.nn.dense import Dense, in_tiles
+from pcn_ros.nn.dense import Dense, in_tiles, padded
 from pcn_ros.nn.layers import point_max
 
 
@@ -41,6 +41,8 @@ class ClusterEncoder(nn.Module):
         self.norm = nn.LayerNorm(code)
 
     def forward(self, features: Tensor, owner: Tensor, context: Tensor) -> Tensor:
+        # The added clusters have no points, and their codes are dropped.
+        wanted, context = context.shape[0], padded(context)
         blocks, clusters = (-1, features.shape[1]), context.shape[0]
         local = [self.local(self.embed(tile, relu=True), relu=True) for tile in in_tiles(features.flatten(0, 1))]
         summary = torch.cat([pool((tile.unflatten(0, blocks) for tile in local), owner, clusters), context], 1)
@@ -48,7 +50,7 @@ class ClusterEncoder(nn.Module):
         code = self.merge(torch.cat([pool(lifted, owner, clusters), summary], 1)).float()
         for block in self.blocks:
             code = code + block(code)
-        return self.norm(code)
+        return self.norm(code[:wanted])
 
     def _lifted(self, local: list[Tensor], summary: Tensor, owner: Tensor, blocks: tuple[int, int]) -> Iterator[Tensor]:
         sizes = [tile.shape[0] // blocks[1] for tile in local]
