@@ -40,13 +40,13 @@ class Surface:
     radius: float
 
     @classmethod
-    def of(cls, vertices: Array, faces: Array, radius: float) -> "Surface":
-        """From a mesh in metres."""
+    def of(cls, vertices: Array, faces: Array, radius: float, labelled: bool = False) -> "Surface":
+        """From a mesh in metres. The edges of a `labelled` one are not collapsed, since its borders run along them."""
         vertices, faces = _weld(vertices, faces)
         origin = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
         vertices = (vertices - origin) / radius
         _check_size(face_normals(vertices[faces])[1].sum(), np.ptp(vertices, axis=0).max(), radius)
-        vertices, faces = _fewer_slivers(vertices, faces)
+        vertices, faces = _fewer_slivers(vertices, faces, collapse=not labelled)
         normals, areas = face_normals(corners := vertices[faces])
         kept = _distinct(faces) & (areas > 1e-9 * side_lengths(corners).max(axis=1) ** 2)
         if not kept.any():
@@ -132,7 +132,7 @@ def _weld(vertices: Array, faces: Array, cell: float = 1e-300) -> tuple[Array, A
     return vertices[first], merged[faces]
 
 
-def _fewer_slivers(vertices: Array, faces: Array) -> tuple[Array, Array]:
+def _fewer_slivers(vertices: Array, faces: Array, collapse: bool) -> tuple[Array, Array]:
     """Only for a mesh that has far more than CAD programs usually make."""
 
     def too_many(width: float, most: float) -> bool:
@@ -141,9 +141,10 @@ def _fewer_slivers(vertices: Array, faces: Array) -> tuple[Array, Array]:
 
     if not too_many(SLIVER, MAX_SLIVERS):
         return vertices, faces
-    pinned = np.zeros(len(vertices), bool)
-    pinned[faces.ravel()[twin_sides(faces) < 0]] = True
-    faces = collapse_short_edges(vertices, faces, pinned)
+    if collapse:
+        pinned = np.zeros(len(vertices), bool)
+        pinned[faces.ravel()[twin_sides(faces) < 0]] = True
+        faces = collapse_short_edges(vertices, faces, pinned)
     # Refining so many would take minutes, so here fine detail is given up.
     return _weld(vertices, faces, HAIRLINE) if too_many(HAIRLINE, MAX_HAIRLINES) else (vertices, faces)
 

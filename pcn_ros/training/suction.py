@@ -43,7 +43,7 @@ class Examples:
 
     @classmethod
     def of(cls, labels: Labels, config: SuctionConfig) -> "Examples":
-        surface = Surface.of(labels.vertices, labels.faces, labels.cup_diameter / 2)
+        surface = Surface.of(labels.vertices, labels.faces, labels.cup_diameter / 2, labelled=True)
         samples = lattice(surface)
         samples = samples[Seal(surface, CupSettings()).reached(samples)]
         faces = surface.sources[surface.rays.nearest(samples.points)[1]]
