@@ -9,12 +9,12 @@ from contextlib import contextmanager
 import numpy as np
 from timing import status_megabytes
 
+from pcn_ros.cloud import Scan
 from pcn_ros.io.pointcloud2 import CLOUD_TYPE, stamp_of
 from pcn_ros.io.recording import PERIOD, SCAN_TOPIC
 from pcn_ros.ros import dds
 from pcn_ros.ros.main import ros_session
 from pcn_ros.ros.messages import cloud_message, message_type
-from pcn_ros.rows import Scan
 
 
 class Client:

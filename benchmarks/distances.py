@@ -8,9 +8,9 @@ from peers import cdist_chamfer
 from timing import milliseconds
 
 from pcn_ros.io.pairs import read_points, read_split
-from pcn_ros.nn.distances import chamfer
-from pcn_ros.nn.sampling import farthest_points
-from pcn_ros.nn.transport import earth_movers
+from pcn_ros.nn.ops.chamfer import chamfer
+from pcn_ros.nn.ops.emd import earth_movers
+from pcn_ros.nn.ops.sampling import farthest_points
 
 
 def both_passes(measure, cases):

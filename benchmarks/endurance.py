@@ -11,10 +11,10 @@ import time
 import numpy as np
 from client import Client, ros_client
 
+from pcn_ros.cloud import Scan
 from pcn_ros.io.pointcloud2 import CLOUD_TYPE
 from pcn_ros.io.recording import SCAN_TOPIC
 from pcn_ros.ros.messages import cloud_message, message_type
-from pcn_ros.rows import Scan
 from pcn_ros.sources import open_source
 
 DAMAGE = (

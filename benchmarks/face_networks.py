@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from timing import milliseconds
 
-from pcn_ros.nn.faces import Patches
-from pcn_ros.nn.suction import SuctionModel
+from pcn_ros.nn.suction.faces import Patches
+from pcn_ros.nn.suction.model import SuctionModel
 from pcn_ros.training.recipe import SuctionRecipe
 from pcn_ros.training.run import train
 

@@ -14,8 +14,8 @@ from timing import milliseconds
 from pcn_ros import Completer
 from pcn_ros.geometry import Clusters
 from pcn_ros.io.kitti_cars import read_cars
-from pcn_ros.nn.suction import SuctionModel
-from pcn_ros.nn.view import view
+from pcn_ros.nn.road.views import view
+from pcn_ros.nn.suction.model import SuctionModel
 from pcn_ros.suction.lattice import lattice
 from pcn_ros.suction.network import predict
 from pcn_ros.suction.patches import Patchwork

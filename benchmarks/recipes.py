@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from pcn_ros.io.pairs import read_points, read_split, write_shape
-from pcn_ros.training.aligned import AlignedJob
+from pcn_ros.training.evaluation.thesis import TABLES
+from pcn_ros.training.jobs.aligned import AlignedJob
 from pcn_ros.training.recipe import load_recipe
 from pcn_ros.training.run import train
-from pcn_ros.training.thesis import TABLES
 
 
 def with_few_held_out(data, folder):

@@ -16,13 +16,13 @@ from onnxruntime.quantization import quantize_dynamic
 from timing import milliseconds
 
 from pcn_ros import Segmenter
+from pcn_ros.cloud import points_of
 from pcn_ros.geometry import Clusters
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.kitti_cars import read_cars
-from pcn_ros.nn.export import export, filled_points
-from pcn_ros.nn.model import CompletionModel
-from pcn_ros.nn.view import Views, view
-from pcn_ros.rows import points_of
+from pcn_ros.nn.road.model import CompletionModel
+from pcn_ros.nn.road.views import Views, view
+from pcn_ros.nn.runtime.export import export, filled_points
 
 POINTS, BATCH = 2048, 24
 

@@ -15,11 +15,11 @@ from peers import Pcn, Vcn, open3d_clusters
 from timing import added_megabytes, floor, heading, milliseconds, multiply_adds, row, run_command, run_python
 
 from pcn_ros import Completer, Pipeline, Segmenter
+from pcn_ros.cloud import XYZ, Scan, points_of
 from pcn_ros.io.clouds import write_cloud
 from pcn_ros.io.pointcloud2 import decode
 from pcn_ros.io.recording import PERIOD
 from pcn_ros.ros.messages import cloud_message
-from pcn_ros.rows import XYZ, Scan, points_of
 from pcn_ros.sources import open_source
 
 MAX_SCANS, NODE_SCANS, WARM_UP = 20, 300, 20

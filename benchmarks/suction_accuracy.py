@@ -13,7 +13,7 @@ import trimesh
 
 from pcn_ros import Analysis, SuctionAnalyzer
 from pcn_ros.geometry import face_normals
-from pcn_ros.nn.faces import ARCHITECTURES
+from pcn_ros.nn.suction.faces import ARCHITECTURES
 from pcn_ros.rays import RayCaster
 from pcn_ros.simulate.parts import random_part
 from pcn_ros.suction.annotation import Annotation, starting_labels

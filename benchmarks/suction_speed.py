@@ -28,9 +28,10 @@ from timing import (
 )
 
 from pcn_ros import SuctionAnalyzer
-from pcn_ros.nn import faces, graph
-from pcn_ros.nn.convolution import EdgeConv
-from pcn_ros.nn.suction import SuctionModel
+from pcn_ros.nn.ops import graph
+from pcn_ros.nn.ops.convolution import EdgeConv
+from pcn_ros.nn.suction import faces
+from pcn_ros.nn.suction.model import SuctionModel
 from pcn_ros.ros import dds
 from pcn_ros.ros.main import ros_session
 from pcn_ros.simulate.parts import random_part
@@ -126,8 +127,8 @@ def node() -> None:
     from diagnostic_msgs.msg import DiagnosticStatus
     from shape_msgs.msg import Mesh
 
+    from pcn_ros.ros.cdr import mesh_bytes
     from pcn_ros.ros.grasp_topics import LATCHED
-    from pcn_ros.ros.wire import mesh_bytes
 
     client, done = rclpy.create_node("benchmark"), []
     client.create_subscription(

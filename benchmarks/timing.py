@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from pcn_ros.nn.dense import Dense
+from pcn_ros.nn.ops.linear import FastLinear
 
 # A command reports its own peak: a child's count would start from this process's size.
 REPORTING = (
@@ -60,7 +60,7 @@ def run_command(*arguments: object) -> tuple[float, float, str]:
 @cache
 def machine() -> tuple[float, float]:
     """Float32 multiply-adds, and bytes read or written, in a millisecond: the best that is measured here."""
-    layer, rows, block = Dense(1024, 1024), torch.randn(2048, 1024), np.ones(1 << 28, np.uint8)
+    layer, rows, block = FastLinear(1024, 1024), torch.randn(2048, 1024), np.ones(1 << 28, np.uint8)
     with torch.inference_mode():
         product = min(milliseconds(layer, [rows] * 9) for _ in range(3))
     target = block.copy()
@@ -69,7 +69,7 @@ def machine() -> tuple[float, float]:
 
 
 def multiply_adds(call: Callable, argument: object) -> float:
-    """Of PyTorch's matrix products, also those that `Dense` gives to oneDNN."""
+    """Of PyTorch's matrix products, also those that `FastLinear` gives to oneDNN."""
     tiles = {torch.ops.mkldnn._linear_pointwise: lambda rows, weight, *_, **__: 2 * rows[0] * weight[0] * weight[1]}
     with FlopCounterMode(display=False, custom_mapping=tiles) as counter:
         call(argument)

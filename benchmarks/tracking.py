@@ -17,11 +17,11 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from pcn_ros import Pipeline, Segmenter
+from pcn_ros.cloud import points_of
 from pcn_ros.geometry import norm, unit_vectors
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.kitti import find_scans
 from pcn_ros.io.recording import PERIOD
-from pcn_ros.rows import points_of
 from pcn_ros.simulate.lidar import HDL64_ELEVATIONS, Lidar
 from pcn_ros.simulate.street import DRIVE, Street, procedural_shapes
 

@@ -13,9 +13,9 @@ from peers import Pcn, cdist_chamfer
 from timing import added_megabytes, floor, heading, milliseconds, multiply_adds, row
 
 from pcn_ros.geometry import sample_surface
-from pcn_ros.nn.blueprint import Blueprint
-from pcn_ros.nn.distances import chamfer
-from pcn_ros.nn.network import Network
+from pcn_ros.nn.network import CompletionNetwork
+from pcn_ros.nn.network_config import NetworkConfig
+from pcn_ros.nn.ops.chamfer import chamfer
 from pcn_ros.simulate.vehicles import vehicle
 
 STEPS = {"pcn_ros": 20, "plain": 3}
@@ -48,7 +48,7 @@ def main() -> None:
         torch.manual_seed(0)
         batches = [cars(batch, rng).to(device) for _ in range(STEPS["pcn_ros"])]
         ours, plain = (
-            stepper(Network(Blueprint(encoder="pcn")).to(device), chamfer),
+            stepper(CompletionNetwork(NetworkConfig(encoder="pcn")).to(device), chamfer),
             stepper(Pcn().to(device), cdist_chamfer),
         )
         took, theirs = milliseconds(ours, batches), milliseconds(plain, batches[: STEPS["plain"]])

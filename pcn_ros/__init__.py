@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pcn_ros.errors import PcnError
-    from pcn_ros.lidar.complete import Completer, Completion
+    from pcn_ros.lidar.completer import Completer, Completion
     from pcn_ros.lidar.pipeline import Pipeline
-    from pcn_ros.lidar.segment import Segmenter
+    from pcn_ros.lidar.segmentation.segmenter import Segmenter
     from pcn_ros.recognise import Recogniser
     from pcn_ros.suction.analyse import Analysis, SuctionAnalyzer
     from pcn_ros.suction.grasps import Grasp
@@ -25,13 +25,13 @@ __all__ = [
 ]
 _HOMES = {
     "Analysis": "suction.analyse",
-    "Completer": "lidar.complete",
-    "Completion": "lidar.complete",
+    "Completer": "lidar.completer",
+    "Completion": "lidar.completer",
     "Grasp": "suction.grasps",
     "PcnError": "errors",
     "Pipeline": "lidar.pipeline",
     "Recogniser": "recognise",
-    "Segmenter": "lidar.segment",
+    "Segmenter": "lidar.segmentation.segmenter",
     "SuctionAnalyzer": "suction.analyse",
 }
 

@@ -15,7 +15,7 @@ def yaw_matrix(yaw: float) -> Array:
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
 
 
-def turn(points: Array, yaw: Array | float) -> Array:
+def rotate_z(points: Array, yaw: Array | float) -> Array:
     """Turn (..., 3) points about z, each by its own yaw."""
     cos, sin = np.cos(yaw), np.sin(yaw)
     x, y = points[..., 0], points[..., 1]
@@ -24,7 +24,7 @@ def turn(points: Array, yaw: Array | float) -> Array:
 
 def to_box(points: Array, boxes: Array) -> Array:
     """(N, 3) points in the frame of one box, or each in that of its own."""
-    return turn(points - boxes[..., :3], -boxes[..., 6])
+    return rotate_z(points - boxes[..., :3], -boxes[..., 6])
 
 
 def box_edges(boxes: Array, axes: Array) -> Array:
@@ -34,7 +34,7 @@ def box_edges(boxes: Array, axes: Array) -> Array:
     return edges * boxes[:, None, None, 3:6] @ axes.transpose(0, 2, 1)[:, None] + boxes[:, None, None, :3]
 
 
-def wrap(angle: Array) -> Array:
+def wrap_angle(angle: Array) -> Array:
     return (angle + np.pi) % (2 * np.pi) - np.pi
 
 
@@ -44,7 +44,7 @@ def is_measured(points: Array) -> Array:
     return np.isfinite(x) & np.isfinite(y) & np.isfinite(z) & ((x != 0) | (y != 0) | (z != 0))
 
 
-def ranks(counts: Array) -> Array:
+def index_in_group(counts: Array) -> Array:
     """0 .. count - 1 for each count, joined."""
     return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
 
@@ -86,7 +86,7 @@ class Clusters:
         """Repeat (..., clusters) values to (..., N)."""
         return np.repeat(values, self.counts, axis=-1)
 
-    def turned(self, yaw: Array) -> "Clusters":
+    def rotated(self, yaw: Array) -> "Clusters":
         cos, sin = (self.per_point(trig(yaw).astype(self.xyz.dtype)) for trig in (np.cos, np.sin))
         x, y, z = self.xyz
         xyz = np.empty_like(self.xyz, order="C")
@@ -98,7 +98,7 @@ class Clusters:
     def in_boxes(self, boxes: Array) -> "Clusters":
         """Each cluster in the frame of its box."""
         centres = self.per_point(boxes[:, :3].T.astype(self.xyz.dtype))
-        return Clusters(self.xyz - centres, self.counts).turned(-boxes[:, 6])
+        return Clusters(self.xyz - centres, self.counts).rotated(-boxes[:, 6])
 
     def part(self, start: int, stop: int) -> "Clusters":
         if start == 0 and stop >= len(self):
@@ -115,13 +115,13 @@ class Clusters:
     def take(self, rows: Array) -> "Clusters":
         """These clusters, in this order."""
         counts = self.counts[rows]
-        return Clusters(self.xyz.take(np.repeat(self.starts[rows], counts) + ranks(counts), axis=1), counts)
+        return Clusters(self.xyz.take(np.repeat(self.starts[rows], counts) + index_in_group(counts), axis=1), counts)
 
     def thinned(self, most: int) -> "Clusters":
         """At most this many points of each, at even strides."""
         counts = np.minimum(self.counts, most)
         strides = np.repeat(self.counts / np.maximum(counts, 1), counts)
-        chosen = np.repeat(self.starts, counts) + (ranks(counts) * strides).astype(np.intp)
+        chosen = np.repeat(self.starts, counts) + (index_in_group(counts) * strides).astype(np.intp)
         return Clusters(self.xyz.take(chosen, axis=1), counts)
 
     def keep_points(self, wanted: Array) -> "Clusters":

@@ -10,8 +10,8 @@ from scipy.spatial import cKDTree
 from pcn_ros.errors import InputError, ModelError
 from pcn_ros.geometry import Array, sample_surface
 from pcn_ros.io.meshes import check_mesh
-from pcn_ros.nn.device import choose_device
 from pcn_ros.nn.recognition import RecognitionModel, to_unit_ball
+from pcn_ros.nn.runtime.device import choose_device
 
 MAX_POINTS = 2_000_000
 # A mesh is sampled with this many points for each face, up to a limit. A class needs only a few patches.
@@ -31,8 +31,8 @@ class Recogniser:
         """The class's name and its probability. Missing returns (NaN) are left out."""
         self._require("classification")
         usable = self._usable(points)[0]
-        chances = self._logits(usable[:: -(-len(usable) // (CLASS_PATCHES * self._size))]).softmax(0)
-        return self.names[int(chances.argmax())], chances.max().item()
+        probabilities = self._logits(usable[:: -(-len(usable) // (CLASS_PATCHES * self._size))]).softmax(0)
+        return self.names[int(probabilities.argmax())], probabilities.max().item()
 
     def label(self, points: ArrayLike) -> Array:
         """Each point's label, as a place in `names`. A missing return gets -1."""

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from pcn_ros.cloud import XYZ, Scan, from_columns
 from pcn_ros.errors import InputError
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.recording import FIRST_STAMP, PERIOD, SCAN_FRAME, Event, Recording
-from pcn_ros.rows import XYZ, Scan, from_columns
 
 DEMO, DEMO_SCANS = "demo", 80
 BAG_SUFFIXES = (".bag", ".db3", ".mcap")

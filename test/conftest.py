@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from browser_support import CHROMIUM, QUIET
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
-from shape_support import write_meshes
-from support import ROOT, run_cli
+from support.browser import CHROMIUM, QUIET
+from support.common import ROOT, run_cli
+from support.shapes import write_meshes
 
 from pcn_ros import Completer
 from pcn_ros.ros import dds
@@ -45,7 +45,7 @@ def pairs(tmp_path_factory):
 
 @pytest.fixture
 def robot(tmp_path):
-    from ros_support import Robot
+    from support.ros import Robot
 
     robot = Robot(tmp_path)
     yield robot

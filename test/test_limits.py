@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import cloud, seen_object
+from support.common import cloud, seen_object
 
 from pcn_ros import PcnError, Pipeline, Segmenter
 from pcn_ros.io.clouds import read_cloud

@@ -4,7 +4,7 @@ import sys
 import zipfile
 
 import pytest
-from support import ROOT
+from support.common import ROOT
 
 COMPLETE = "import pcn_ros; print(pcn_ros.__file__, pcn_ros.Completer().complete([[[5, 0, 0]]])[0].label)"
 

@@ -3,7 +3,7 @@
 import importlib
 
 import pytest
-from shape_support import ROAD_MODELS
+from support.shapes import ROAD_MODELS
 
 from pcn_ros import Completer
 

@@ -35,7 +35,7 @@ def annotate(
     elif path != part:
         _start(settings, part, path)
     annotation = Annotation(path)
-    remark(f"Labels: {path}")
+    remark(f"FaceLabels: {path}")
     try:
         serve(AnnotateView(annotation, port), browser)
     finally:
@@ -55,10 +55,10 @@ def _check_same(settings: AnnotateSettings, part: Path, path: Path) -> None:
     """Labels are reopened only for the file, unit and cup that they were made for."""
     import numpy as np
 
-    from pcn_ros.io.labels import Labels
+    from pcn_ros.io.labels import FaceLabels
     from pcn_ros.io.parts import file_hash, read_part
 
-    labels = Labels.load(path)
+    labels = FaceLabels.load(path)
     same = labels.sha256 == file_hash(part)
     same &= settings.cup_diameter in (labels.cup_diameter, CupSettings().cup_diameter)
     if same and settings.unit:

@@ -80,16 +80,16 @@ def _completed(
     note: Callable[["Result"], None],
 ) -> Iterator["Event"]:
     with loading():
+        from pcn_ros.cloud import Scan, field_names
         from pcn_ros.lidar.pipeline import Pipeline
-        from pcn_ros.lidar.segment import NO_CLUSTER, Segmenter
-        from pcn_ros.rows import Scan, names
+        from pcn_ros.lidar.segmentation.segmenter import NO_CLUSTER, Segmenter
 
     segmenter = Segmenter(**settings.of(SegmenterSettings))
     pipeline = Pipeline(**{**settings.of(PipelineSettings), "ignore_ids": [NO_CLUSTER, *settings.ignore_ids]})
     advice = ""
     for event in events:
         if isinstance(scan := event.content, Scan):
-            grouped = one_object or settings.id_field or "cluster_id" in names(scan.rows)
+            grouped = one_object or settings.id_field or "cluster_id" in field_names(scan.rows)
             try:
                 rows = scan.rows if grouped else segmenter.step(scan.rows, keep_all=True)
                 result = pipeline.step(rows, scan.stamp, scan.frame, one_object)

@@ -44,7 +44,7 @@ def progress_bar() -> Iterator["Progress"]:
 
 
 def play_with_progress(recording: "Recording", bar: "Progress", title: str) -> Iterator["Event"]:
-    from pcn_ros.rows import Scan
+    from pcn_ros.cloud import Scan
 
     task = bar.add_task(title, total=recording.scans)
     for event in recording.play():

@@ -19,7 +19,7 @@ def data(
         task = bar.add_task("Simulating", total=settings.vehicles or settings.parts or settings.streets)
         advance = partial(bar.advance, task)
         if settings.pairs:
-            from pcn_ros.training.pair_data import generate_pairs
+            from pcn_ros.training.data.pairs import generate_pairs
 
             counts = generate_pairs(
                 settings, output, remark, lambda done, total: bar.update(task, completed=done, total=total)
@@ -27,17 +27,17 @@ def data(
             shapes = ", ".join(f"{count} {split}" for split, count in counts.items())
             made = f"{settings.views} partial clouds and a complete one of each shape ({shapes})"
         elif settings.vehicles:
-            from pcn_ros.training.vehicle_data import generate_vehicles
+            from pcn_ros.training.data.vehicles import generate_vehicles
 
             generate_vehicles(settings, output, advance)
             made = f"{settings.vehicles} procedural vehicles, with parts labelled by their generator"
         elif settings.parts:
-            from pcn_ros.training.part_data import generate_parts
+            from pcn_ros.training.data.parts import generate_parts
 
             generate_parts(settings, output, advance)
             made = f"{settings.parts} procedural parts, labelled by the seal model"
         else:
-            from pcn_ros.training.generate import generate
+            from pcn_ros.training.data.streets import generate
 
             made = f"{generate(settings, output, remark, advance)} clusters from {settings.streets} simulated streets"
     print(f"{output}: {made}")

@@ -23,7 +23,7 @@ def export(
         raise OutputError(f"{output}: name a file that ends in .onnx")
     require_force(output, force)
     with extra("export"):
-        from pcn_ros.nn.export import export as write_onnx
+        from pcn_ros.nn.runtime.export import export as write_onnx
 
     difference = write_onnx(model, output, points, force)
     print(

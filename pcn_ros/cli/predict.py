@@ -45,10 +45,10 @@ def predict(
 def _predict(recogniser: "Recogniser", path: Path, output: Path | None) -> dict[str, Any]:
     import numpy as np
 
+    from pcn_ros.cloud import XYZ, field_names, with_fields
     from pcn_ros.io import clouds, meshes
     from pcn_ros.io.coloured import write_coloured
     from pcn_ros.io.files import reading, writing
-    from pcn_ros.rows import XYZ, extended, names
 
     mesh = meshes.read_mesh(path) if meshes.holds_faces(path) else None
     rows: Any = None if mesh else clouds.read_cloud(path)
@@ -56,7 +56,7 @@ def _predict(recogniser: "Recogniser", path: Path, output: Path | None) -> dict[
         if mesh:
             points = recogniser.sample_mesh(mesh.vertices, mesh.faces)
         else:
-            normal = next((each for each in NORMALS if set(each) <= set(names(rows))), ())
+            normal = next((each for each in NORMALS if set(each) <= set(field_names(rows))), ())
             if len(XYZ + normal) < recogniser.columns:
                 raise InputError(f"this model needs normals, in the fields {' or '.join(map(' '.join, NORMALS))}")
             points = np.column_stack([rows[name] for name in (XYZ + normal)[: recogniser.columns]])
@@ -68,7 +68,7 @@ def _predict(recogniser: "Recogniser", path: Path, output: Path | None) -> dict[
     elif output:
         if output.suffix.lower() not in (".pcd", ".ply", ".npy"):
             raise OutputError(f"{output}: a labelled cloud is a .pcd, .ply or .npy file")
-        labelled = extended(rows, {"part_label": np.dtype("<i4")})
+        labelled = with_fields(rows, {"part_label": np.dtype("<i4")})
         labelled["part_label"] = labels
         with writing(output) as scratch:
             clouds.write_cloud(scratch, labelled)

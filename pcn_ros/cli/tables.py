@@ -16,7 +16,7 @@ def tables(
 ) -> None:
     """Rebuild the thesis's tables: train and score their networks on one budget."""
     with extra("train"):
-        from pcn_ros.training.comparison import compare
+        from pcn_ros.training.evaluation.comparison import compare
 
     with progress_bar() as bar:
         task = bar.add_task("Training", total=None)

@@ -11,12 +11,12 @@ from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
+from pcn_ros.cloud import Scan
 from pcn_ros.errors import InputError
 from pcn_ros.io.files import reading
 from pcn_ros.io.pointcloud2 import CLOUD_TYPE, decode, encode
 from pcn_ros.io.recording import Event, Recording, Transforms
 from pcn_ros.io.transforms import TF, TF_STATIC, TF_TYPE, decode_transforms, encode_transforms
-from pcn_ros.rows import Scan
 
 
 class _BagPath(type(Path())):  # type: ignore[misc]

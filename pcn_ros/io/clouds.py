@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from pcn_ros.cloud import XYZ, as_cloud, as_table, field_names, from_columns, packed, require_xyz
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
 from pcn_ros.io.files import reading
 from pcn_ros.io.mesh_quirks import tidy_ply_header
 from pcn_ros.io.pcd import read_pcd, write_pcd
 from pcn_ros.limits import CLOUD_BYTES, POINTS
-from pcn_ros.rows import XYZ, as_rows, as_table, from_columns, names, packed, require_xyz
 
 KITTI_COLUMNS = (*XYZ, "intensity")
 NUSCENES_COLUMNS = (*KITTI_COLUMNS, "ring")
@@ -64,15 +64,15 @@ def _write_bin(path: Path, rows: Array) -> None:
     table = np.zeros((len(rows), len(_bin_columns(path))), "<f4")
     for column, name in enumerate(_bin_columns(path)):
         # kitti2bag calls intensity "i".
-        source = "i" if name == "intensity" and name not in names(rows) else name
-        if source in names(rows):
+        source = "i" if name == "intensity" and name not in field_names(rows) else name
+        if source in field_names(rows):
             table[:, column] = rows[source]
     table.tofile(path)
 
 
 def _read_npy(path: Path) -> Array:
     with path.open("rb") as file:
-        return as_rows(np.lib.format.read_array(file))
+        return as_cloud(np.lib.format.read_array(file))
 
 
 def _write_npy(path: Path, rows: Array) -> None:
@@ -96,7 +96,7 @@ def _read_ply(path: Path) -> Array:
 
 
 def _write_ply(path: Path, rows: Array) -> None:
-    codes = {name: rows.dtype[name].str[1:] for name in names(rows)}
+    codes = {name: rows.dtype[name].str[1:] for name in field_names(rows)}
     lines = ["ply", "format binary_little_endian 1.0", f"element vertex {len(rows)}"]
     lines += [f"property {PLY_TYPES.get(code, 'double')} {'_'.join(name.split())}" for name, code in codes.items()]
     stored = packed(rows.astype([(name, code if code in PLY_TYPES else "f8") for name, code in codes.items()]))

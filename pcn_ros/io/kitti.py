@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from pcn_ros.cloud import Scan
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
 from pcn_ros.io.clouds import check_bin_size, read_cloud
 from pcn_ros.io.files import reading
 from pcn_ros.io.recording import FIRST_STAMP, PERIOD, SCAN_FRAME, Event, Recording, Transforms
 from pcn_ros.io.transforms import Transform
-from pcn_ros.rows import Scan
 
 MAX_DEPTH = 6
 EARTH_RADIUS = 6378137.0

@@ -8,12 +8,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from pcn_ros.cloud import points_of
 from pcn_ros.errors import InputError
-from pcn_ros.geometry import Array, to_box, turn
+from pcn_ros.geometry import Array, rotate_z, to_box
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.files import reading
 from pcn_ros.io.kitti import find_scans
-from pcn_ros.rows import points_of
 
 LABELS = "tracklet_labels.xml"
 # Labelled boxes are tight, and their foot holds ground.
@@ -30,7 +30,7 @@ class Car(NamedTuple):
         return to_box(points, self.box)
 
     def from_box(self, points: Array) -> Array:
-        return turn(points, self.box[6]) + self.box[:3]
+        return rotate_z(points, self.box[6]) + self.box[:3]
 
 
 def read_cars(path: Path) -> list[Car]:

@@ -16,7 +16,7 @@ FORMAT, SUFFIX = 1, ".labels.npz"
 
 
 @dataclass(frozen=True)
-class Labels:
+class FaceLabels:
     vertices: Array  # metres
     faces: Array
     good: Array
@@ -32,7 +32,7 @@ class Labels:
             np.savez(file, format=FORMAT, **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Labels":
+    def load(cls, path: Path) -> "FaceLabels":
         with reading(path, "label file"), path.open("rb") as file:
             if not zipfile.is_zipfile(file):
                 raise InputError("it is cut short, or is no label file")

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from pcn_ros.cloud import XYZ, from_columns, points_of
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
 from pcn_ros.io.clouds import read_cloud, write_cloud
 from pcn_ros.io.files import read_data_index, write_mapping
-from pcn_ros.rows import XYZ, from_columns, points_of
 
 FORMAT = 1
 INDEX = "pairs.yaml"

@@ -8,11 +8,11 @@ from pathlib import Path
 import lzf
 import numpy as np
 
+from pcn_ros.cloud import field_names, packed
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
 from pcn_ros.io.pointcloud2 import MAX_VALUES_PER_POINT
 from pcn_ros.limits import POINTS
-from pcn_ros.rows import names, packed
 
 MAX_HEADER_LINES = 200
 MAX_LZF_RATIO = 100
@@ -57,7 +57,7 @@ def read_pcd(path: Path) -> Array:
         raise InputError(f"its DATA line says '{encoding}', not ascii, binary or binary_compressed")
     if len(rows) != count:
         raise InputError(f"it holds {len(rows)} points where its header says {count}: is it truncated?")
-    return packed(rows[[name for name in names(rows) if not name.startswith(" ")]])
+    return packed(rows[[name for name in field_names(rows) if not name.startswith(" ")]])
 
 
 def _from_text(body: memoryview, layout: np.dtype) -> Array:
@@ -80,10 +80,10 @@ def _inflate(body: memoryview, layout: np.dtype, count: int, widths: list[int]) 
 
 def write_pcd(path: Path, rows: Array) -> None:
     rows = packed(rows)
-    kinds = [rows.dtype[name] for name in names(rows)]
+    kinds = [rows.dtype[name] for name in field_names(rows)]
     header: dict[str, list[object]] = {
         "VERSION": ["0.7"],
-        "FIELDS": ["_".join(name.split()) for name in names(rows)],
+        "FIELDS": ["_".join(name.split()) for name in field_names(rows)],
         "SIZE": [kind.itemsize for kind in kinds],
         "TYPE": [kind.kind.upper() for kind in kinds],
         "COUNT": [1] * len(kinds),

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from pointcloud2 import FIELD_TYPE_TO_NP, NP_TO_FIELD_TYPE, PointField, dtype_from_fields
 
+from pcn_ros.cloud import Scan, field_names, require_xyz
 from pcn_ros.errors import InputError
 from pcn_ros.limits import POINTS
-from pcn_ros.rows import Scan, names, require_xyz
 
 CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
 NANOSECONDS = 10**9
@@ -57,7 +57,7 @@ def _layout(fields: Any, point_step: int | None) -> np.dtype:
 def encode(scan: Scan, types: Types, as_data: Callable[[memoryview], Any]) -> Any:
     """`as_data` makes the container that the message's `data` takes."""
     rows = scan.rows
-    layout = [(name, _storable(rows.dtype[name])) for name in names(rows)]
+    layout = [(name, _storable(rows.dtype[name])) for name in field_names(rows)]
     if any(kind != rows.dtype[name] for name, kind in layout):
         rows = rows.astype(layout)
     places: Any = rows.dtype.fields

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from pcn_ros.cloud import Scan
 from pcn_ros.io.transforms import Transform
-from pcn_ros.rows import Scan
 
 SCAN_TOPIC, SCAN_FRAME = "/kitti/velo/pointcloud", "velo_link"
 # For scans that come with no times: 10 Hz, from one second on, because to TF a stamp of 0 means "latest".

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from pcn_ros.cloud import Scan
 from pcn_ros.errors import OutputError
 from pcn_ros.io.clouds import FORMATS, write_cloud
 from pcn_ros.io.files import require_force, writing
 from pcn_ros.io.recording import Event
-from pcn_ros.rows import Scan
 
 
 @contextmanager

@@ -15,7 +15,7 @@ class Estimates:
     """One row for each cluster. A declined one has the box round its points."""
 
     class_ids: Array
-    chances: Array  # of every class
+    probabilities: Array  # of every class
     boxes: Array
     judged: Array  # False: declined by rule
     too_large: Array
@@ -27,7 +27,7 @@ class Estimates:
 
     @property
     def confidence(self) -> Array:
-        return self.chances[np.arange(len(self.chances)), self.class_ids]
+        return self.probabilities[np.arange(len(self.probabilities)), self.class_ids]
 
     def declining(self, unwanted: Array) -> "Estimates":
         """The same, with the objects that a mask marks declined by rule."""
@@ -36,13 +36,13 @@ class Estimates:
         return replace(
             self,
             class_ids=np.where(unwanted, DECLINED, self.class_ids),
-            chances=np.where(unwanted[:, None], np.eye(len(CLASSES))[DECLINED], self.chances),
+            probabilities=np.where(unwanted[:, None], np.eye(len(CLASSES))[DECLINED], self.probabilities),
             shapes=self.shapes[~dropped],
         )
 
 
 @dataclass(frozen=True)
-class Labels:
+class ClusterLabels:
     """One row for each cluster."""
 
     track_ids: Array
@@ -60,8 +60,8 @@ class Objects:
     shapes: Array
 
 
-def untracked(found: Estimates) -> tuple[Labels, Objects]:
-    rows, labels = found.objects, Labels(np.full(len(found.boxes), UNTRACKED), found.class_ids, found.confidence)
+def untracked(found: Estimates) -> tuple[ClusterLabels, Objects]:
+    rows, labels = found.objects, ClusterLabels(np.full(len(found.boxes), UNTRACKED), found.class_ids, found.confidence)
     return labels, Objects(rows, found.boxes[rows], np.full((len(rows), 3), np.nan), found.shapes)
 
 

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from pcn_ros.cloud import XYZ, Scan, as_cloud, field_names, points_of, take_points, with_fields
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, group_by, is_measured
-from pcn_ros.lidar.complete import Completer
+from pcn_ros.lidar.completer import Completer
 from pcn_ros.lidar.free_space import clear_free_space
-from pcn_ros.lidar.ground import lift_to_usual_height
-from pcn_ros.lidar.matching import outside
 from pcn_ros.lidar.mount import Mount
 from pcn_ros.lidar.objects import UNTRACKED, Estimates, place, untracked
-from pcn_ros.lidar.track import Tracker
-from pcn_ros.nn.view import MAX_SPAN
-from pcn_ros.rows import XYZ, Scan, as_rows, extended, names, pick, points_of
+from pcn_ros.lidar.segmentation.ground import lift_to_usual_height
+from pcn_ros.lidar.tracking.association import outside
+from pcn_ros.lidar.tracking.tracker import Tracker
+from pcn_ros.nn.road.views import MAX_SPAN
 from pcn_ros.settings import CompleterSettings, PipelineSettings
 
 # Arithmetic on points further off would overflow. They are passed on.
@@ -62,11 +62,11 @@ class Pipeline:
         """
         if not isinstance(stamp, Real) or stamp % 1:
             raise InputError(f"stamp must be a whole number of nanoseconds, not {stamp!r}")
-        cloud, stamp = as_rows(cloud), int(stamp)
+        cloud, stamp = as_cloud(cloud), int(stamp)
         points, mount = points_of(cloud), self._mount
         measured = np.flatnonzero(is_measured(points))
         if len(measured) < len(cloud):
-            cloud, points = pick(cloud, measured), points.T.take(measured, axis=1).T
+            cloud, points = take_points(cloud, measured), points.T.take(measured, axis=1).T
         id_field = "" if one_object else self._id_field(cloud)
         ids = _read_ids(cloud, id_field)
         xyz, usable = self._levelled(points)
@@ -82,10 +82,10 @@ class Pipeline:
             found = found.declining(outside(found.boxes, np.zeros(3)) < 0)
         labels, objects = self.tracker.step(clusters, found, stamp, frame) if self.settings.track else untracked(found)
         surfaces = place(objects.shapes, objects.boxes)
-        beams = [(xyz, usable)] + ([] if ground is None else [self._levelled(points_of(as_rows(ground)))])
+        beams = [(xyz, usable)] + ([] if ground is None else [self._levelled(points_of(as_cloud(ground)))])
         clear_free_space(surfaces, [each if kept.all() else each.compress(kept, axis=1) for each, kept in beams])
 
-        rows = extended(cloud, {"cluster_id": ids.dtype, **RESULT_FIELDS}, surfaces[..., 0].size, replaces=id_field)
+        rows = with_fields(cloud, {"cluster_id": ids.dtype, **RESULT_FIELDS}, surfaces[..., 0].size, replaces=id_field)
         seen, made = rows[: len(cloud)], rows[len(cloud) :].reshape(surfaces.shape[:2])
         seen["track_id"], seen["cluster_id"] = UNTRACKED, ids
         columns = {"track_id": labels.track_ids, "class_id": labels.class_ids, "confidence": labels.confidence}
@@ -115,9 +115,9 @@ class Pipeline:
 
     def _id_field(self, cloud: Array) -> str:
         chosen = self.settings.id_field
-        if chosen and chosen not in names(cloud):
-            raise InputError(f"id_field is '{chosen}', but the cloud's fields are {', '.join(names(cloud))}")
-        return chosen or next((name for name in ID_FIELDS if name in names(cloud)), "")
+        if chosen and chosen not in field_names(cloud):
+            raise InputError(f"id_field is '{chosen}', but the cloud's fields are {', '.join(field_names(cloud))}")
+        return chosen or next((name for name in ID_FIELDS if name in field_names(cloud)), "")
 
 
 def _read_ids(cloud: Array, id_field: str) -> Array:
@@ -138,6 +138,6 @@ def _advice(cloud: Array, id_field: str, found: Estimates, counts: Array) -> str
     cause = f"a group of points with one '{id_field}'" if id_field else "a cloud with no cluster IDs"
     return (
         f"{cause} is over {MAX_SPAN:g} m across, too large for one object, so it is passed on as it is. "
-        f"Its fields are {', '.join(names(cloud))}. Set id_field to the one that holds cluster IDs and "
+        f"Its fields are {', '.join(field_names(cloud))}. Set id_field to the one that holds cluster IDs and "
         "ignore_ids to the ground's, or segment the scan first"
     )

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from pcn_ros.classes import CLASSES
+from pcn_ros.cloud import XYZ, Scan
 from pcn_ros.geometry import Array
 from pcn_ros.io.pointcloud2 import Types, header
 from pcn_ros.io.transforms import xyz_message
 from pcn_ros.lidar.objects import UNTRACKED
 from pcn_ros.lidar.pipeline import Result
-from pcn_ros.rows import XYZ, Scan
 
 DETECTIONS_TYPE = "vision_msgs/msg/Detection3DArray"
 VELOCITY_FIELDS = ("vx", "vy", "vz")

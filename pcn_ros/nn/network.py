@@ -6,16 +6,16 @@ from functools import lru_cache
 import torch
 from torch import Tensor, nn
 
-from pcn_ros.nn.blueprint import Blueprint
 from pcn_ros.nn.decoders import DECODERS
 from pcn_ros.nn.encoders.voxels import VoxelEncoder
 from pcn_ros.nn.layers import mlp
+from pcn_ros.nn.network_config import NetworkConfig
 
 
 class Encoding(nn.Module):
     """Points to the code. With voxels, that is the two codes merged, and the voxels' own beside it."""
 
-    def __init__(self, plan: Blueprint, context: int) -> None:
+    def __init__(self, plan: NetworkConfig, context: int) -> None:
         super().__init__()
         self.encoder = plan.make_encoder(per_point=False)
         self.width, self.voxels = self.encoder.code_width, None
@@ -36,10 +36,10 @@ class Encoding(nn.Module):
         return code if self.from_context is None else code + self.from_context(context)
 
 
-class Network(nn.Module):
+class CompletionNetwork(nn.Module):
     """`context` is the number of known facts about each cloud, such as its class."""
 
-    def __init__(self, plan: Blueprint, context: int = 0) -> None:
+    def __init__(self, plan: NetworkConfig, context: int = 0) -> None:
         super().__init__()
         self.plan, self.encoding = plan, Encoding(plan, context)
         self.decoder = DECODERS[plan.decoder](plan, self.encoding.width)

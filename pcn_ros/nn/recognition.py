@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from pcn_ros.geometry import Array
 from pcn_ros.nn.encoders import EncoderChoice
-from pcn_ros.nn.folder import load_model, save_model
 from pcn_ros.nn.layers import mlp
+from pcn_ros.nn.runtime.model_folder import load_model, save_model
 from pcn_ros.settings import Settings
 
 RecognitionTask = Literal["classification", "labelling"]

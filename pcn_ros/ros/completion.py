@@ -7,16 +7,16 @@ from typing import Any
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
 
+from pcn_ros.cloud import Scan
 from pcn_ros.errors import InputError
 from pcn_ros.io.pointcloud2 import decode
 from pcn_ros.lidar.pipeline import Pipeline, Result
 from pcn_ros.lidar.report import DETECTIONS_TYPE, detections, velocities
-from pcn_ros.lidar.track import Tracker
+from pcn_ros.lidar.tracking.tracker import Tracker
 from pcn_ros.ros.ground import RecentGround, ground_topic
 from pcn_ros.ros.markers import box_markers, coloured_points
 from pcn_ros.ros.messages import cloud_message, message_type
 from pcn_ros.ros.stream import DEPTH, StreamNode
-from pcn_ros.rows import Scan
 from pcn_ros.settings import CompletionNodeSettings, PipelineSettings
 
 

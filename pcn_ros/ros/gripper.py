@@ -16,14 +16,14 @@ from std_msgs.msg import Header
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
 from pcn_ros.io.parts import file_hash, mesh_hash, part_of, read_part
+from pcn_ros.ros.cdr import mesh_arrays, mesh_bytes
 from pcn_ros.ros.grasp_topics import LATCHED, GraspTopics
 from pcn_ros.ros.lifecycle import ManagedNode, describe
 from pcn_ros.ros.part_messages import part_markers, tip_pose
-from pcn_ros.ros.wire import mesh_arrays, mesh_bytes
 from pcn_ros.settings import GripperNodeSettings, SuctionSettings
 from pcn_ros.suction.analyse import SuctionAnalyzer
+from pcn_ros.suction.cancellation import Interrupted, interruptible
 from pcn_ros.suction.report import summary
-from pcn_ros.suction.work import Interrupted, interruptible
 
 LOOK_PERIOD = 0.2
 Source = str | tuple[Array, Array]  # a file's name or URI, or a message's vertices and faces

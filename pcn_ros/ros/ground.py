@@ -5,8 +5,8 @@ from collections import deque
 
 from rclpy.node import Node
 
+from pcn_ros.cloud import Scan
 from pcn_ros.geometry import Array
-from pcn_ros.rows import Scan
 
 
 def ground_topic(node: Node) -> str:

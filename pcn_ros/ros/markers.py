@@ -8,12 +8,12 @@ from scipy.spatial.transform import Rotation
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pcn_ros.classes import CLASSES, COLOURS
+from pcn_ros.cloud import XYZ, Scan
 from pcn_ros.geometry import box_edges
 from pcn_ros.io.pointcloud2 import header
 from pcn_ros.lidar.objects import UNTRACKED
 from pcn_ros.lidar.pipeline import Result
 from pcn_ros.ros.messages import colour_message, message_type
-from pcn_ros.rows import XYZ, Scan
 
 LINE_WIDTH, TEXT_HEIGHT = 0.04, 0.55
 TEXT_SCALE = Vector3(x=0.3 * TEXT_HEIGHT, z=TEXT_HEIGHT)  # x is the width of a space

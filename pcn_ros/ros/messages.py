@@ -5,8 +5,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from pcn_ros.cloud import Scan
 from pcn_ros.io.pointcloud2 import encode
-from pcn_ros.rows import Scan
 
 
 @cache

@@ -8,8 +8,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from pcn_ros.classes import FACE_COLOURS, GRASP_COLOURS
 from pcn_ros.geometry import Array, face_normals, norm, plane_axes
+from pcn_ros.ros.cdr import STAND_INS, with_points
 from pcn_ros.ros.messages import colour_message
-from pcn_ros.ros.wire import STAND_INS, with_points
 from pcn_ros.suction.analyse import Analysis
 from pcn_ros.suction.grasps import Grasp
 

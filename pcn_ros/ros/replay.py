@@ -7,13 +7,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 
+from pcn_ros.cloud import Scan
 from pcn_ros.io.pointcloud2 import NANOSECONDS, header
 from pcn_ros.io.recording import PERIOD, SCAN_TOPIC, Event, Recording, Transforms
 from pcn_ros.io.transforms import TF, TF_STATIC, TF_TYPE, Transform, encode_transforms
 from pcn_ros.ros.lifecycle import ManagedNode
 from pcn_ros.ros.messages import cloud_message, message_type
 from pcn_ros.ros.stream import DEPTH
-from pcn_ros.rows import Scan
 from pcn_ros.settings import ReplaySettings
 from pcn_ros.sources import DEMO, open_source
 

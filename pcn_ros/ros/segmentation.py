@@ -2,12 +2,12 @@
 
 from sensor_msgs.msg import PointCloud2
 
+from pcn_ros.cloud import Scan
 from pcn_ros.io.recording import SCAN_TOPIC
-from pcn_ros.lidar.segment import Segmenter
+from pcn_ros.lidar.segmentation.segmenter import Segmenter
 from pcn_ros.ros.ground import ground_topic
 from pcn_ros.ros.messages import cloud_message
 from pcn_ros.ros.stream import DEPTH, StreamNode
-from pcn_ros.rows import Scan
 from pcn_ros.settings import SegmentationNodeSettings, SegmenterSettings
 
 

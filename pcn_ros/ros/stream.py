@@ -9,10 +9,10 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
 
+from pcn_ros.cloud import Scan
 from pcn_ros.io.pointcloud2 import CLOUD_TYPE, decode
 from pcn_ros.ros.health import Health
 from pcn_ros.ros.lifecycle import ManagedNode, WorkerT, describe
-from pcn_ros.rows import Scan
 from pcn_ros.settings import SubscriberSettings
 
 SettingsT = TypeVar("SettingsT", bound=SubscriberSettings)

@@ -10,9 +10,9 @@ from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
 
+from pcn_ros.cloud import points_of, take_points
 from pcn_ros.io.pointcloud2 import decode, stamp_of
 from pcn_ros.io.recording import SCAN_TOPIC
-from pcn_ros.rows import pick, points_of
 from pcn_ros.viewer.street import Frame, StreetView
 
 TOPICS = {SCAN_TOPIC: PointCloud2, "completed": PointCloud2, "completed/markers": MarkerArray}
@@ -50,7 +50,7 @@ class Watcher(Node):
 
 def _frame(scan: PointCloud2, completed: PointCloud2, markers: MarkerArray) -> Frame:
     rows = decode(completed).rows
-    made = pick(rows, np.flatnonzero(rows["generated"]))
+    made = take_points(rows, np.flatnonzero(rows["generated"]))
     boxes, labels = ([each for each in markers.markers if each.ns == ns] for ns in ("boxes", "labels"))
     return Frame(
         scan=points_of(decode(scan).rows),

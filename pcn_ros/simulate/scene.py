@@ -17,7 +17,7 @@ GROUND, CLUTTER = -2, -1
 
 
 @dataclass(frozen=True)
-class Scan:
+class SimulatedScan:
     """All in the sensor's frame. `owner` is a row of `boxes` and `shapes`, or GROUND or CLUTTER."""
 
     points: Array
@@ -77,7 +77,7 @@ class Scene:
         owner = np.repeat(self._owners, [len(solid.faces) for solid in self._solids])
         return RayCaster(whole.vertices, whole.faces), whole.material, np.concatenate(self._brightness), owner
 
-    def scan(self, lidar: Lidar, xy: Array, rng: Generator, tilt: float = 0.0) -> Scan:
+    def scan(self, lidar: Lidar, xy: Array, rng: Generator, tilt: float = 0.0) -> SimulatedScan:
         """Scan from a vehicle at `xy` that faces +x. `tilt` is the spread of its roll and pitch."""
         caster, materials, brightness, owners = self._built
         ground = self.ground_height(xy + np.array([[0, 0], [1, 0], [0, 1]]))
@@ -103,4 +103,4 @@ class Scene:
         points = measured[:, None] * rays.reshape(-1, 3).take(ray, axis=0)
         world = points @ to_world.T + origin.astype(np.float32)
         height = world[:, 2] - self.ground_height(world[:, :2])
-        return Scan(points, owner[source], height, boxes, np.array(self._shapes))
+        return SimulatedScan(points, owner[source], height, boxes, np.array(self._shapes))

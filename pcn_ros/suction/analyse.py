@@ -15,8 +15,8 @@ from pcn_ros.suction.border import GoodArea, changes, label
 from pcn_ros.suction.grasps import Grasp, GraspPlanner
 from pcn_ros.suction.islands import find_islands
 from pcn_ros.suction.lattice import blend, lattice
+from pcn_ros.suction.samples import GOOD, Field, Spots
 from pcn_ros.suction.seal import Seal
-from pcn_ros.suction.spots import GOOD, Field, Spots
 from pcn_ros.suction.surface import Surface
 
 SEAL = "the seal model"
@@ -57,9 +57,9 @@ class SuctionAnalyzer:
         self.settings = SuctionSettings.checked(**{name: value for name, value in given.items() if value is not None})
         self._network = None
         if self.settings.method != "seal":
-            from pcn_ros.suction.network import Network
+            from pcn_ros.suction.network import FacePredictor
 
-            self._network = Network(self.settings)
+            self._network = FacePredictor(self.settings)
 
     @property
     def description(self) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pcn_ros.errors import OutputError
 from pcn_ros.geometry import Array, face_normals, norm
-from pcn_ros.io.labels import Labels
+from pcn_ros.io.labels import FaceLabels
 from pcn_ros.rays import RayCaster
 from pcn_ros.suction.analyse import Analysis, SuctionAnalyzer
 from pcn_ros.suction.remesh import Refined, refine
@@ -17,19 +17,19 @@ from pcn_ros.suction.surface import smooth_regions, twin_sides
 EVEN_FACES = 20_000
 
 
-def starting_labels(part: Analysis, analyzer: SuctionAnalyzer, source: str) -> Labels:
+def starting_labels(part: Analysis, analyzer: SuctionAnalyzer, source: str) -> FaceLabels:
     """The computed labels, on faces no wider than the cup so that a click is local; wider on a very large part."""
     cup = analyzer.settings.cup_diameter
     mesh = Refined(part.vertices, part.faces, np.arange(len(part.faces)))
     refine(mesh, max(cup, np.sqrt(part.areas.sum() / EVEN_FACES)), np.arange(len(part.faces)))
     good = part.good[mesh.parents]
-    return Labels(mesh.vertices, mesh.faces, good, good, analyzer.description, cup, source, part.sha256)
+    return FaceLabels(mesh.vertices, mesh.faces, good, good, analyzer.description, cup, source, part.sha256)
 
 
 class Annotation:
     def __init__(self, path: Path) -> None:
         self.path, self._version = path, _version(path)
-        self.labels = self._saved = Labels.load(path)
+        self.labels = self._saved = FaceLabels.load(path)
         self._history: list[Array] = []
         self._origin = self.labels.vertices.mean(axis=0)
         self._rays = RayCaster(self.labels.vertices - self._origin, self.labels.faces)

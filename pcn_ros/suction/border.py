@@ -6,7 +6,7 @@ from pcn_ros.geometry import Array, dot, face_normals, norm
 from pcn_ros.rays import RayCaster
 from pcn_ros.suction.lattice import SPACING
 from pcn_ros.suction.remesh import Refined, refine
-from pcn_ros.suction.spots import GOOD, Field, SpotIndex, Spots
+from pcn_ros.suction.samples import GOOD, Field, SpotIndex, Spots
 from pcn_ros.suction.surface import Surface, edge_keys, side_lengths
 
 FINEST = 0.5  # the longest edge that a change of label may cross

@@ -7,9 +7,9 @@ import numpy as np
 from pcn_ros.geometry import Array, dot, norm, unit_vectors
 from pcn_ros.settings import GraspSettings
 from pcn_ros.suction.border import GoodArea
+from pcn_ros.suction.cancellation import pieces
+from pcn_ros.suction.samples import Spots
 from pcn_ros.suction.seal import Seal
-from pcn_ros.suction.spots import Spots
-from pcn_ros.suction.work import pieces
 
 GRAVITY, FRICTION, SAFETY = 9.81, 0.5, 2.0
 AMPLE = 2.0  # room between the lip and the nearest leak past which more adds nothing

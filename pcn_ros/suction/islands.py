@@ -4,8 +4,8 @@ import numpy as np
 
 from pcn_ros.geometry import Array, dot, unit_vectors
 from pcn_ros.suction.lattice import SPACING
+from pcn_ros.suction.samples import GOOD, Field, SpotIndex, Spots
 from pcn_ros.suction.seal import CLEARANCE, Seal
-from pcn_ros.suction.spots import GOOD, Field, SpotIndex, Spots
 
 NEAR_MISS, ROOMY = 0.3, 0.6
 STEPS = 0.2 * 0.7 ** np.arange(7)

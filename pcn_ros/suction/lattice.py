@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pcn_ros.geometry import Array, ranks
-from pcn_ros.suction.spots import Field, SpotIndex, Spots
+from pcn_ros.geometry import Array, index_in_group
+from pcn_ros.suction.cancellation import pieces
+from pcn_ros.suction.samples import Field, SpotIndex, Spots
 from pcn_ros.suction.surface import Surface
-from pcn_ros.suction.work import pieces
 
 SPACING = 0.5
 BLENDED, BLEND_WIDTH, BLEND_REACH = 4, 0.25, 1.0
@@ -64,4 +64,4 @@ def _whole_numbers(start: Array, stop: Array) -> tuple[Array, Array]:
     """Those from each start up to but not at its stop, and whose each is."""
     counts = (np.ceil(stop) - np.ceil(start)).astype(np.int64)
     owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.ceil(start)[owner] + ranks(counts)
+    return owner, np.ceil(start)[owner] + index_in_group(counts)

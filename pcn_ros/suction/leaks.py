@@ -3,9 +3,9 @@
 import numpy as np
 
 from pcn_ros.geometry import Array, dot, norm
-from pcn_ros.suction.spots import SpotIndex, Spots
+from pcn_ros.suction.cancellation import pieces
+from pcn_ros.suction.samples import SpotIndex, Spots
 from pcn_ros.suction.surface import CROWDED, FOLD, LIFT, Surface, edge_keys, side_lengths
-from pcn_ros.suction.work import pieces
 
 WALL, CREASE, FLAT = np.radians([60, 25, 1])
 STEP = 0.2  # between the points along a line

@@ -5,21 +5,21 @@ import torch
 
 from pcn_ros.errors import SettingsError
 from pcn_ros.geometry import Array
-from pcn_ros.nn.device import choose_device, mixed_precision
-from pcn_ros.nn.suction import SuctionModel
+from pcn_ros.nn.runtime.device import choose_device, mixed_precision
+from pcn_ros.nn.suction.model import SuctionModel
 from pcn_ros.settings import SuctionSettings
+from pcn_ros.suction.cancellation import pieces
 from pcn_ros.suction.lattice import blend
 from pcn_ros.suction.patches import Patchwork
+from pcn_ros.suction.samples import GOOD, Field, Spots
 from pcn_ros.suction.seal import Seal
-from pcn_ros.suction.spots import GOOD, Field, Spots
-from pcn_ros.suction.work import pieces
 
 # Over 1, so that a clear proposal reaches most of the way to a rejected sample beside it.
 AMPLE_PROPOSAL = 3.0
 FACES_AT_ONCE = {"cpu": 8192, "cuda": 262_144}
 
 
-class Network:
+class FacePredictor:
     def __init__(self, settings: SuctionSettings) -> None:
         self._device = choose_device(settings.device)
         self._model = SuctionModel.load(settings.model).to(self._device)
@@ -43,19 +43,19 @@ class Network:
 
     def _chances(self, seal: Seal, samples: Spots) -> Array:
         """What no line reaches is bad."""
-        chances, reached = np.zeros(len(samples)), seal.reached(samples)
+        probabilities, reached = np.zeros(len(samples)), seal.reached(samples)
         patchwork = Patchwork.of(seal.surface, samples[reached], self._model.config)
-        chances[reached] = predict(self._model, patchwork, self._device)
-        return chances
+        probabilities[reached] = predict(self._model, patchwork, self._device)
+        return probabilities
 
 
 @torch.inference_mode()
 def predict(model: SuctionModel, patchwork: Patchwork, device: torch.device) -> Array:
     """Each face's probability of being good, from the patches that have it in their core."""
-    chances = np.empty(patchwork.members.shape, np.float32)
-    for piece in pieces(len(chances), max(FACES_AT_ONCE[device.type] // model.config.patch, 1)):
+    probabilities = np.empty(patchwork.members.shape, np.float32)
+    for piece in pieces(len(probabilities), max(FACES_AT_ONCE[device.type] // model.config.patch, 1)):
         with mixed_precision(device):
-            chances[piece] = model(patchwork.patches(piece).to(device)).sigmoid().cpu().numpy()
+            probabilities[piece] = model(patchwork.patches(piece).to(device)).sigmoid().cpu().numpy()
     core = patchwork.depths > 0
     rows, weights, count = patchwork.members[core], patchwork.depths[core], len(patchwork.faces)
-    return np.bincount(rows, weights * chances[core], count) / np.bincount(rows, weights, count)
+    return np.bincount(rows, weights * probabilities[core], count) / np.bincount(rows, weights, count)

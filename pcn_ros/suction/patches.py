@@ -7,11 +7,11 @@ import torch
 from scipy.spatial import cKDTree
 
 from pcn_ros.geometry import Array, dot, plane_axes
-from pcn_ros.nn.faces import Patches
-from pcn_ros.nn.suction import SuctionConfig
-from pcn_ros.suction.spots import Spots
+from pcn_ros.nn.suction.faces import Patches
+from pcn_ros.nn.suction.model import SuctionConfig
+from pcn_ros.suction.cancellation import check_stop, pieces
+from pcn_ros.suction.samples import Spots
 from pcn_ros.suction.surface import Surface
-from pcn_ros.suction.work import check_stop, pieces
 
 # Distance within a patch counts the turn of the normal, so a patch is mostly one side of the part.
 SIDE_WEIGHT, WIDEST_CORE, FURTHEST = 2.5, 4.0, 8.0

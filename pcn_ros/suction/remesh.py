@@ -8,8 +8,8 @@ import numpy as np
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, face_normals
 from pcn_ros.rays import RayCaster
+from pcn_ros.suction.cancellation import check_stop
 from pcn_ros.suction.surface import edge_keys, side_lengths, twin_sides
-from pcn_ros.suction.work import check_stop
 
 MAX_REFINED = 12_000_000
 FLIPS = 2  # passes between one round of splits and the next, which halves the faces that slivers leave

@@ -6,10 +6,10 @@ import numpy as np
 
 from pcn_ros.geometry import Array, dot, norm, plane_axes, unit_vectors
 from pcn_ros.settings import CupSettings
+from pcn_ros.suction.cancellation import pieces
 from pcn_ros.suction.leaks import CRACK, FURTHEST, ROUGHNESS, Leaks
-from pcn_ros.suction.spots import GOOD, Spots
+from pcn_ros.suction.samples import GOOD, Spots
 from pcn_ros.suction.surface import LIFT, Surface
-from pcn_ros.suction.work import pieces
 
 CLEARANCE = 1.02  # a lip exactly on an edge does not seal
 CUP_HEIGHT = 1.0  # where the tool begins

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pcn_ros.geometry import Array, dot, face_normals, norm
-from pcn_ros.suction.work import check_stop
+from pcn_ros.suction.cancellation import check_stop
 
 # In cup radii: an edge that may go, and how far that may move the surface.
 SHORT, SAG = 0.06, 0.001

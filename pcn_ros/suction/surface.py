@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, dot, face_normals, group_by, norm
 from pcn_ros.rays import RayCaster
+from pcn_ros.suction.samples import Spots
 from pcn_ros.suction.slivers import collapse_short_edges
-from pcn_ros.suction.spots import Spots
 
 MAX_CUPS, MAX_LENGTH = 400_000, 5000
 WELD_BITS = 21

@@ -5,9 +5,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from pcn_ros.classes import DECLINED
-from pcn_ros.nn.distances import nearest_distances
-from pcn_ros.nn.encoder import turn
-from pcn_ros.nn.pose import QUARTER, PoseOutput, pick_columns, swap_sides
+from pcn_ros.nn.ops.chamfer import nearest_distances
+from pcn_ros.nn.road.cluster_encoder import rotate_tensor_z
+from pcn_ros.nn.road.pose import QUARTER, PoseOutput, pick_columns, swap_sides
 
 CAR_DIAGONAL = 4.7
 
@@ -21,14 +21,14 @@ def _in_frame(boxes: Tensor, frame: Tensor) -> tuple[Tensor, Tensor, Tensor, Ten
     """A box seen from a frame: its corners once squared up, its quarter turns, and the yaw left over."""
     turns = ((boxes[:, 6] - frame) / QUARTER).round()
     quarters = turns.long() % 4
-    centre, half = turn(boxes[:, :3], -frame), swap_sides(boxes[:, 3:6], quarters) / 2
+    centre, half = rotate_tensor_z(boxes[:, :3], -frame), swap_sides(boxes[:, 3:6], quarters) / 2
     return centre - half, centre + half, quarters, boxes[:, 6] - frame - turns * QUARTER
 
 
 def pose_losses(pose: PoseOutput, class_ids: Tensor, boxes: Tensor) -> dict[str, Tensor]:
     is_object = (class_ids != DECLINED).float()
     weight = is_object / is_object.sum().clamp(min=1)
-    true_low, true_high, quarters, twist = _in_frame(boxes, pose.frame)
+    true_low, true_high, quarters, yaw_residual = _in_frame(boxes, pose.frame)
     low, high = pose.corners(class_ids, quarters)
     heading = pick_columns(pose.heading_logits, class_ids).log_softmax(1)
     axis = torch.logaddexp(heading, heading.roll(2, 1))
@@ -40,11 +40,11 @@ def pose_losses(pose: PoseOutput, class_ids: Tensor, boxes: Tensor) -> dict[str,
         "sides": 0.5 * oblong * ((pose.sides - sides).square().sum(1) + 0.01).sqrt(),
         "faces": (((low - true_low).abs() + (high - true_high).abs()) / (true_high - true_low)).sum(1),
         "overlap": 2 * (1 - aligned_iou(low, high, true_low, true_high)),
-        "twist": 4 * oblong * (pose.twist - twist).abs(),
+        "yaw_residual": 4 * oblong * (pose.yaw_residual - yaw_residual).abs(),
         "heading": -oblong * (0.3 * heading + 0.7 * axis).gather(1, quarters[:, None])[:, 0],
     }
     losses = {name: (value * weight).sum() for name, value in of_objects.items()}
-    losses["promise"] = functional.binary_cross_entropy_with_logits(pose.promise, is_object)
+    losses["objectness"] = functional.binary_cross_entropy_with_logits(pose.objectness, is_object)
     losses["class"] = 2 * functional.cross_entropy(pose.class_logits, class_ids)
     return losses
 
@@ -62,9 +62,9 @@ def surface_in_box(surfaces: Tensor, true_boxes: Tensor, boxes: Tensor) -> Tenso
     Otherwise the shape network would learn to answer a doubtful pose with a blur.
     """
     yaw = true_boxes[:, 6] - boxes[:, 6]
-    offset = turn(true_boxes[:, :3] - boxes[:, :3], -boxes[:, 6])
-    in_place = turn(surfaces * true_boxes[:, None, 3:6], yaw[:, None]) + offset[:, None]
-    fitted = turn(surfaces, torch.pi * (yaw.cos() < 0)[:, None]) * boxes[:, None, 3:6]
+    offset = rotate_tensor_z(true_boxes[:, :3] - boxes[:, :3], -boxes[:, 6])
+    in_place = rotate_tensor_z(surfaces * true_boxes[:, None, 3:6], yaw[:, None]) + offset[:, None]
+    fitted = rotate_tensor_z(surfaces, torch.pi * (yaw.cos() < 0)[:, None]) * boxes[:, None, 3:6]
     near = (box_overlap(boxes, true_boxes) > 0.7) & (yaw.sin().abs() < 0.12)
     return torch.where(near[:, None, None], in_place, fitted)
 

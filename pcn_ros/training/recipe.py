@@ -9,10 +9,10 @@ from pydantic import Field, ValidationError, model_validator
 from pcn_ros.errors import SettingsError
 from pcn_ros.io.files import read_mapping, reading
 from pcn_ros.io.shipped import shipped_recipes
-from pcn_ros.nn.blueprint import Blueprint
-from pcn_ros.nn.model import ModelConfig
+from pcn_ros.nn.network_config import NetworkConfig
 from pcn_ros.nn.recognition import TASKS, RecognitionNetwork, RecognitionTask
-from pcn_ros.nn.suction import SuctionConfig
+from pcn_ros.nn.road.model import ModelConfig
+from pcn_ros.nn.suction.model import SuctionConfig
 from pcn_ros.settings import Settings
 
 FOLDS = 5
@@ -42,7 +42,7 @@ class Recipe(RunSettings):
 
     @model_validator(mode="after")
     def _own_shape(self) -> "Recipe":
-        if isinstance(self.model.shape, Blueprint):
+        if isinstance(self.model.shape, NetworkConfig):
             raise ValueError("an encoder and a decoder go under the key `network`, not under `model`")
         return self
 
@@ -56,7 +56,7 @@ class CloudStage(Stage):
 class NetworkRecipe(RunSettings):
     """An encoder and a decoder. On pairs it gives a model for aligned shapes, and on streets a road model."""
 
-    network: Blueprint = Blueprint()
+    network: NetworkConfig = NetworkConfig()
     shape: CloudStage = CloudStage()
     staged: bool = Field(default=False, description="Train one output after another, each with the earlier fixed.")
     emd: bool = Field(default=True, description="The coarse and middle outputs learn by EMD. False: by Chamfer.")

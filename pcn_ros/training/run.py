@@ -15,18 +15,18 @@ from torch.utils.tensorboard import SummaryWriter
 from pcn_ros.errors import OutputError
 from pcn_ros.io.files import read_mapping, write_mapping, writing
 from pcn_ros.io.shipped import CONFIG, RUN
-from pcn_ros.nn.device import choose_device
-from pcn_ros.training.aligned import AlignedJob
+from pcn_ros.nn.runtime.device import choose_device
 from pcn_ros.training.checkpoints import Keeper, read_checkpoint
-from pcn_ros.training.completion import CompletionJob
-from pcn_ros.training.dataset import INDEX
+from pcn_ros.training.data.dataset import INDEX
+from pcn_ros.training.distributed import MEETING, Distributed
+from pcn_ros.training.jobs.aligned import AlignedJob
+from pcn_ros.training.jobs.completion import CompletionJob
+from pcn_ros.training.jobs.recognition import RecognitionJob
+from pcn_ros.training.jobs.road import RoadJob
+from pcn_ros.training.jobs.suction import SuctionJob
+from pcn_ros.training.progress import Reporter
 from pcn_ros.training.recipe import AnyRecipe, NetworkRecipe, Recipe, RecognitionRecipe, is_same_recipe
-from pcn_ros.training.recognition import RecognitionJob
-from pcn_ros.training.reports import Reporter
-from pcn_ros.training.road import RoadJob
-from pcn_ros.training.suction import SuctionJob
 from pcn_ros.training.tasks import Draw, Job, Progress, Task
-from pcn_ros.training.team import MEETING, Team
 
 CHECKPOINT, FIGURES = "checkpoint.pt", "validation.yaml"
 
@@ -43,7 +43,7 @@ def train(
     report: Callable[[str], None] = warnings.warn,
 ) -> tuple[str, dict[str, float]]:
     """Train each stage in turn. Return what the model was then judged on, and its figures: none but to the leader."""
-    team = Team(choose_device(device), processes, machines)
+    team = Distributed(choose_device(device), processes, machines)
     if team.leads and any(folder.glob("*")) and (not resume or (folder / CONFIG).exists()):
         raise OutputError(f"{folder} exists: choose another name, or add --resume if its run was cut short")
     torch.manual_seed(recipe.seed)

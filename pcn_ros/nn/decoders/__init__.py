@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 from torch import nn
 
-from pcn_ros.nn.blueprint import Blueprint
 from pcn_ros.nn.decoders.anchors import AnchorDecoder
 from pcn_ros.nn.decoders.capsules import CapsuleDecoder
 from pcn_ros.nn.decoders.folding import FoldingDecoder, PlaneDecoder
+from pcn_ros.nn.network_config import NetworkConfig
 
-DECODERS: dict[str, Callable[[Blueprint, int], nn.Module]] = {
+DECODERS: dict[str, Callable[[NetworkConfig, int], nn.Module]] = {
     "folding": FoldingDecoder,
     "interpolating": FoldingDecoder,
     "plane": PlaneDecoder,

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from pcn_ros.nn.blueprint import Blueprint
 from pcn_ros.nn.decoders.parts import Coarse, Fold
-from pcn_ros.nn.graph import gather, nearest
 from pcn_ros.nn.layers import SPREAD, mlp, point_max
-from pcn_ros.nn.sampling import farthest_indices, take
+from pcn_ros.nn.network_config import NetworkConfig
+from pcn_ros.nn.ops.graph import gather, nearest
+from pcn_ros.nn.ops.sampling import farthest_indices, take
 
 BLOCKS, HEADS, NEIGHBOURS = 3, 2, 8
 # Aligned shapes face +x with y up, so z runs from side to side.
@@ -37,7 +37,7 @@ class Attention(nn.Module):
 
 
 class AnchorDecoder(nn.Module):
-    def __init__(self, plan: Blueprint, code: int) -> None:
+    def __init__(self, plan: NetworkConfig, code: int) -> None:
         super().__init__()
         width, self.anchors = plan.fold_width, 2 * plan.coarse_points
         self.coarse = Coarse(code, plan.code, plan.coarse_points)

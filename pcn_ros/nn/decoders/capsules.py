@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from torch import Tensor, nn
 
-from pcn_ros.nn.blueprint import Blueprint
-from pcn_ros.nn.capsules import PRIMARY_SIZE, LatentCapsules
 from pcn_ros.nn.decoders.folding import Tiled
 from pcn_ros.nn.decoders.parts import Coarse, Fold
+from pcn_ros.nn.network_config import NetworkConfig
+from pcn_ros.nn.ops.routing import PRIMARY_SIZE, LatentCapsules
 
 
 class CapsuleDecoder(nn.Module):
     """With one output, the patches are it. With two, an MLP gives the coarse one and the patches are folded again."""
 
-    def __init__(self, plan: Blueprint, code: int) -> None:
+    def __init__(self, plan: NetworkConfig, code: int) -> None:
         super().__init__()
         self.patch_points, width = 2 * plan.coarse_points, plan.primary_capsules * PRIMARY_SIZE
         given = plan.encoder == "capsules" and plan.voxels == "none"

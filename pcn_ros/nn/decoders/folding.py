@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from torch import Tensor, nn
 
-from pcn_ros.nn.blueprint import Blueprint
 from pcn_ros.nn.decoders.parts import Coarse, Fold
-from pcn_ros.nn.graph import interpolate
 from pcn_ros.nn.layers import SPREAD
+from pcn_ros.nn.network_config import NetworkConfig
+from pcn_ros.nn.ops.graph import interpolate
 
 
 class Tiled(nn.Module):
@@ -39,7 +39,7 @@ class Interpolated(Tiled):
 class FoldingDecoder(nn.Module):
     """A coarse cloud, then none, one or two foldings. `levels` has one module for each output."""
 
-    def __init__(self, plan: Blueprint, code: int) -> None:
+    def __init__(self, plan: NetworkConfig, code: int) -> None:
         super().__init__()
         self.counts, kind = plan.counts, Interpolated if plan.decoder == "interpolating" else Tiled
         folds = [kind(code, plan.fold_width) for _ in plan.outputs[1:]]
@@ -54,7 +54,7 @@ class FoldingDecoder(nn.Module):
 class PlaneDecoder(nn.Module):
     """One plane, folded twice."""
 
-    def __init__(self, plan: Blueprint, code: int) -> None:
+    def __init__(self, plan: NetworkConfig, code: int) -> None:
         super().__init__()
         self.first, self.second = Fold(code, 0, plan.fold_width), Fold(code, 3, plan.fold_width, on_grid=False)
 

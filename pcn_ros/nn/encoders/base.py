@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from pcn_ros.errors import InputError
 from pcn_ros.nn.layers import recomputed
-from pcn_ros.nn.sampling import take
+from pcn_ros.nn.ops.sampling import take
 from pcn_ros.settings import Settings
 
 # Times this, coordinates in the unit ball are of the size that a fresh layer expects.

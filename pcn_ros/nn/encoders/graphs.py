@@ -6,11 +6,11 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from pcn_ros.nn.convolution import EdgeConv
-from pcn_ros.nn.encoder import turn
 from pcn_ros.nn.encoders.base import GAIN, Encoder
-from pcn_ros.nn.graph import gather, nearest, neighbour_max
 from pcn_ros.nn.layers import mlp, point_max
+from pcn_ros.nn.ops.convolution import EdgeConv
+from pcn_ros.nn.ops.graph import gather, nearest, neighbour_max
+from pcn_ros.nn.road.cluster_encoder import rotate_tensor_z
 
 VIEW_DEGREES = (0, 1, 3)
 
@@ -41,7 +41,7 @@ class MultiviewEncoder(Encoder):
     def encode(self, points: Tensor) -> tuple[Tensor, Tensor]:
         # About y, which is up.
         z_x_y, angles = points[..., :3].roll(1, 2), points.new_tensor([math.radians(each) for each in VIEW_DEGREES])
-        views = [torch.cat([turn(z_x_y, angle).roll(-1, 2), points[..., 3:]], 2) for angle in angles]
+        views = [torch.cat([rotate_tensor_z(z_x_y, angle).roll(-1, 2), points[..., 3:]], 2) for angle in angles]
         codes, features = zip(*map(self.dgcnn.encode, views), strict=True)
         return torch.cat(codes, 1), features[0]
 

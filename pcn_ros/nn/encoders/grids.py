@@ -5,11 +5,11 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from pcn_ros.nn.dense_grid import DenseGrid, Grid
-from pcn_ros.nn.encoder import pool
 from pcn_ros.nn.encoders.base import GAIN, Encoder
 from pcn_ros.nn.layers import mlp
-from pcn_ros.nn.octree import OctreeGrid
+from pcn_ros.nn.ops.dense_grid import DenseGrid, Grid
+from pcn_ros.nn.ops.octree import OctreeGrid
+from pcn_ros.nn.road.cluster_encoder import pool
 
 
 def voxelise(points: Tensor, side: int) -> tuple[Tensor, Tensor]:

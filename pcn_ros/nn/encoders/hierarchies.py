@@ -5,11 +5,11 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from pcn_ros.nn.convolution import Aggregation, Edge, GaussianEdge, Neighbourhood, OffsetEdge, convolve
 from pcn_ros.nn.encoders.base import GAIN, Encoder
-from pcn_ros.nn.graph import gather, interpolate, nearest
 from pcn_ros.nn.layers import mlp, point_max
-from pcn_ros.nn.sampling import farthest_points
+from pcn_ros.nn.ops.convolution import Aggregation, Edge, GaussianEdge, Neighbourhood, OffsetEdge, convolve
+from pcn_ros.nn.ops.graph import gather, interpolate, nearest
+from pcn_ros.nn.ops.sampling import farthest_points
 
 SHARES = (1, 4, 16)
 

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from pcn_ros.nn.capsules import PRIMARY_SIZE
-from pcn_ros.nn.convolution import Neighbourhood, PointEdge, convolve
 from pcn_ros.nn.encoders.base import GAIN, Encoder
 from pcn_ros.nn.layers import Transformer, mlp, point_max
+from pcn_ros.nn.ops.convolution import Neighbourhood, PointEdge, convolve
+from pcn_ros.nn.ops.routing import PRIMARY_SIZE
 
 
 class PointNetEncoder(Encoder):

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from pcn_ros.nn.dense_grid import DenseGrid
 from pcn_ros.nn.encoders.base import GAIN
 from pcn_ros.nn.encoders.grids import voxelise
 from pcn_ros.nn.layers import mlp, point_max
+from pcn_ros.nn.ops.dense_grid import DenseGrid
 
 SIDE = 8
 # The number of voxel feature extraction (VFE) layers, and the kernels of the 2D convolutions that follow.

@@ -10,10 +10,10 @@ from torch import Tensor
 from pcn_ros.geometry import Array, yaw_matrix
 from pcn_ros.io.kitti_cars import Car
 from pcn_ros.io.pairs import ScannedShape, read_points
-from pcn_ros.nn.boxed import SWAP_UP
-from pcn_ros.nn.distances import chamfer, nearest_distances
-from pcn_ros.nn.network import Network
-from pcn_ros.nn.sampling import resample
+from pcn_ros.nn.network import CompletionNetwork
+from pcn_ros.nn.ops.chamfer import chamfer, nearest_distances
+from pcn_ros.nn.ops.sampling import resample
+from pcn_ros.nn.road.boxed import SWAP_UP
 from pcn_ros.training.evaluation.registration import register
 from pcn_ros.training.evaluation.report import CHAMFER
 
@@ -37,7 +37,7 @@ def read_references(shapes: list[ScannedShape]) -> Tensor:
 
 
 @torch.no_grad()
-def complete_in_box(network: Network, car: Car) -> Array:
+def complete_in_box(network: CompletionNetwork, car: Car) -> Array:
     """A network for aligned shapes must be given the labelled box, as in the PCN paper."""
     diagonal = np.linalg.norm(car.box[3:6])
     seen = resample(car.in_box(car.points)[:, SWAP_UP] / diagonal, network.plan.input_points, np.random.default_rng(0))

@@ -15,13 +15,13 @@ from pcn_ros.io.files import read_mapping
 from pcn_ros.io.kitti_cars import LABELS, read_cars
 from pcn_ros.io.pairs import fingerprint, holds_pairs, read_split
 from pcn_ros.io.shipped import RUN
-from pcn_ros.lidar.complete import Completer
-from pcn_ros.nn.boxed import SWAP_UP
-from pcn_ros.nn.device import choose_device
-from pcn_ros.nn.folder import load_model
-from pcn_ros.nn.model import TASK, AlignedModel, build_either
-from pcn_ros.nn.network import Network
+from pcn_ros.lidar.completer import Completer
+from pcn_ros.nn.network import CompletionNetwork
 from pcn_ros.nn.recognition import BUILDERS, RecognitionModel
+from pcn_ros.nn.road.boxed import SWAP_UP
+from pcn_ros.nn.road.model import TASK, AlignedModel, build_either
+from pcn_ros.nn.runtime.device import choose_device
+from pcn_ros.nn.runtime.model_folder import load_model
 from pcn_ros.settings import EvaluationSettings
 from pcn_ros.training.evaluation import cars, recognition, shapes
 from pcn_ros.training.evaluation.report import ALL, Report, mean_scores
@@ -57,7 +57,7 @@ def evaluate(
 
 
 def _on_shapes(
-    networks: dict[str, Network | None], data: Path, settings: EvaluationSettings, advance: Advance
+    networks: dict[str, CompletionNetwork | None], data: Path, settings: EvaluationSettings, advance: Advance
 ) -> Report:
     tested, views = read_split(data, settings.split), settings.views or None
     scans = sum(len(shape.partials[:views]) for shape in tested)
@@ -87,7 +87,9 @@ def _on_shapes(
     return report
 
 
-def _on_cars(networks: dict[str, Network | None], data: Path, settings: EvaluationSettings, advance: Advance) -> Report:
+def _on_cars(
+    networks: dict[str, CompletionNetwork | None], data: Path, settings: EvaluationSettings, advance: Advance
+) -> Report:
     found, references = read_cars(data), None
     if settings.cars:
         known = [

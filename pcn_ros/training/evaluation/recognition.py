@@ -12,11 +12,11 @@ from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
 from pcn_ros.io.files import read_mapping, reading
 from pcn_ros.io.shipped import RUN
+from pcn_ros.nn.ops.sampling import resample
 from pcn_ros.nn.recognition import RecognitionModel, to_unit_ball
-from pcn_ros.nn.sampling import resample
+from pcn_ros.training.data.classification import Specimen, read_specimens
 from pcn_ros.training.evaluation.report import ALL, Report
 from pcn_ros.training.recipe import RecognitionRecipe
-from pcn_ros.training.specimens import Specimen, read_specimens
 
 MEASURES = {
     "overall_accuracy": "Share of the clouds, or for labelling of the points, that got the right name",

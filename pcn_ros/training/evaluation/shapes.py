@@ -8,10 +8,10 @@ import torch
 
 from pcn_ros.geometry import Array
 from pcn_ros.io.pairs import ScannedShape, read_points
-from pcn_ros.nn.distances import Gaps, chamfer
-from pcn_ros.nn.network import Network
-from pcn_ros.nn.sampling import farthest_points, resample
-from pcn_ros.nn.transport import earth_movers
+from pcn_ros.nn.network import CompletionNetwork
+from pcn_ros.nn.ops.chamfer import Gaps, chamfer
+from pcn_ros.nn.ops.emd import earth_movers
+from pcn_ros.nn.ops.sampling import farthest_points, resample
 from pcn_ros.training.evaluation.report import CHAMFER
 
 F_RADIUS = 0.01
@@ -31,7 +31,7 @@ class Scored(NamedTuple):
 
 
 @torch.no_grad()
-def score_shape(network: Network, shape: ScannedShape, views: int | None = None) -> Iterator[Scored]:
+def score_shape(network: CompletionNetwork, shape: ScannedShape, views: int | None = None) -> Iterator[Scored]:
     """One result for each scan. Every model of one input size gets the same points of it."""
     plan, device = network.plan, next(network.parameters()).device
     whole = read_points(shape.complete)

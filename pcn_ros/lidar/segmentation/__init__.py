@@ -1,0 +1,1 @@
+"""From a raw scan to ground and clusters."""

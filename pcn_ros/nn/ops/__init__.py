@@ -1,0 +1,1 @@
+"""Operators that the networks share: graphs, convolutions, sampling and distances between clouds."""

@@ -1,0 +1,1 @@
+"""The networks for road users: their input, pose and shape."""

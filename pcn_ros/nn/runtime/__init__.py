@@ -1,0 +1,1 @@
+"""Running a network: devices, CUDA graphs, ONNX export and model folders."""

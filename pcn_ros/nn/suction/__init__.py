@@ -1,0 +1,1 @@
+"""The networks that classify the faces of a part."""

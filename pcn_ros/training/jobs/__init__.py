@@ -1,0 +1,1 @@
+"""One training job for each kind of model."""
