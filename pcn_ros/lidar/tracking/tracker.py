@@ -1,172 +1,286 @@
-"""Follow objects from scan to scan, with no odometry: which cluster is which object, and when one begins and ends."""
+"""Track objects from scan to scan, with no odometry. The figures below are the defaults of `LifecycleSettings`.
+
+Terms
+    A *detection* is a cluster with the class and box that the networks gave it. Association decides which track *owns*
+    each cluster. A *hit* is an owned detection that is good enough to update the track: one that is not declined, a
+    sliver, or two objects merged (see `association.py`). A track that gets no hit in a scan is *coasting*, even if it
+    owns clusters. It is *tentative* until it has 3 hits, which need not be consecutive, and *confirmed* from then on.
+
+A track begins (`_spawn`) from each cluster for which all of these hold
+    1. The network takes it for an object.
+    2. No track owns it.
+    3. Its objectness is at least the tracker's threshold. That is its probability of being an object, averaged with
+       the objectness of the previous scan's cluster at the same place, if there was one.
+    That cluster is the track's first hit. The track gets a new ID, and is published in the same scan.
+
+A track ends (`_retire`) at the start of a scan, before association, when any of these holds
+    1. It has coasted too long: this scan is over 1.5 s after its last hit. For a tentative track the limit is 0.25 s,
+       or 1.5 times the gap since the previous scan if that is longer.
+    2. It has only one hit, and got none in the previous scan.
+    3. It is a duplicate: a vehicle that got no hit in the previous scan, with its centre in the footprint of a track
+       that did get one and has at least as many hits.
+
+All tracks end (`reset`) when the caller asks, and when a scan does not continue the previous one (`_transition_to`)
+    1. Its frame is another.
+    2. Its stamp is earlier, or over 1.05 s later. An equal stamp continues, and counts as 0.1 s of coasting.
+    3. It shows another place: no ego motion fits, and the ranges round the sensor have changed.
+
+Being published is a separate matter (`_output`). A track, tentative or confirmed, is published in each scan in which it
+owns a cluster, unless its class votes put its probability of being an object below the threshold. A track that is not
+published lives on until one of the rules above ends it.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from pcn_ros.classes import DECLINED
-from pcn_ros.geometry import Array, Clusters, to_box
+from pcn_ros.geometry import Array, Clusters
 from pcn_ros.lidar.neighbours import near_pairs
 from pcn_ros.lidar.objects import UNTRACKED, ClusterLabels, Estimates, Objects
-from pcn_ros.lidar.tracking import accumulation as memory
-from pcn_ros.lidar.tracking import association as matching
-from pcn_ros.lidar.tracking import tracks as beliefs
-from pcn_ros.lidar.tracking.ego_motion import Motion, Scenery
-from pcn_ros.lidar.tracking.kalman import PLACE, SIZE
-from pcn_ros.lidar.tracking.tracks import PEDESTRIAN, Sightings, boxes_of
+from pcn_ros.lidar.tracking import kalman
+from pcn_ros.lidar.tracking.accumulation import accumulate, insert_accumulated_points
+from pcn_ros.lidar.tracking.association import NO_OWNER, Association, associate, positions_in_footprints
+from pcn_ros.lidar.tracking.config import TrackerSettings
+from pcn_ros.lidar.tracking.detections import Detections
+from pcn_ros.lidar.tracking.ego_motion import EgoMotion, SceneSignature, estimate_ego_motion, is_scene_change
+from pcn_ros.lidar.tracking.kalman import CENTRE, LENGTH, VELOCITY
+from pcn_ros.lidar.tracking.tracks import Tracks
+from pcn_ros.lidar.tracking.voting import FORWARD, choose_shape, vote_on_class, vote_on_heading, vote_weights
 
-# Seconds. A longer gap between stamps is a jump. A track ends when unseen for this long, and a new one sooner.
-LONGEST_GAP, LONGEST_UNSEEN, NEW_UNSEEN, USUAL_PERIOD = 1.05, 1.5, 0.25, 0.1
-# Stamps closer than this are taken to be equal.
-SHORTEST_GAP = 0.001
-ESTABLISHED = 3
-# A sighting corrects a track only if it is this long, as a share of the track.
-LEAST_LENGTH = 0.4
-# A track owns a cluster that is this much in its box, unless that is this sure to be a person or a cyclist.
-OWNED_SHARE, SURE = 0.6, 0.7
-# The middle of a whole side lies on a box's face, or before it by up to this share of its length.
-SLACK = 0.15
-# A person hardly moves a car's box, and a person's cluster holds no car: they differ by more than this in area.
-ALIKE_AREAS = 4.0
-# A cluster within this of where one of the last scan has moved to is the same thing.
-SAME_PLACE = 0.8
+NANOSECONDS_PER_SECOND = 1e9
+# Stamps that are closer than this count as equal (s).
+MIN_SCAN_GAP = 0.001
+# However slow the sensor, a tentative track may coast for this many scan periods, so that it reaches the next scan.
+MIN_COAST_PERIODS = 1.5
+# Track IDs are 32-bit integers, and wrap round here.
+ID_LIMIT = 2**31
+# Rounding in the votes must not decline a track whose detection was exactly at the threshold.
+ROUNDING_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class _PreviousScan:
+    stamp: int
+    frame: str
+    scene: SceneSignature
+    objectness: Array  # (C,)
+
+
+@dataclass(frozen=True)
+class _Transition:
+    """From the previous scan to one that continues it."""
+
+    previous: _PreviousScan
+    dt: float  # seconds between the stamps; 0 if they are equal
+    period: float  # the same, but the nominal period if they are equal
+    ego_motion: EgoMotion
 
 
 class Tracker:
-    def __init__(self, threshold: float, points: int) -> None:
-        """`threshold`: how likely to be an object a thing must be. `points`: in each shape."""
-        self._threshold, self._points, self.next_id = threshold, points, 0
-        self._stamp, self._frame = 0, ""
+    """Gives each object a lasting ID, a steady box, class and shape, and a velocity."""
+
+    def __init__(self, threshold: float, points: int, settings: TrackerSettings | None = None) -> None:
+        """`threshold` is the least probability of being an object. `points` is the number in each generated shape."""
+        self.settings = settings or TrackerSettings()
+        self.next_id = 0
+        self._threshold = threshold
+        self._shape_points = points
         self.reset()
 
     def reset(self) -> None:
-        """Forget every track. Their IDs are not used again."""
-        self._tracks, self._promise = beliefs.no_tracks(self._points), np.zeros(0)
-        self._turn_rate, self._drift, self._scans, self._age = 0.0, 0j, 0, 0.0
-        self._scenery: Scenery | None = None
+        """End every track. Their IDs are not used again."""
+        self._tracks = Tracks.blank(0, self._shape_points)
+        self._previous: _PreviousScan | None = None
+        # How static things last moved in the sensor's frame: rad/s, and m/s as x + iy.
+        self._scene_yaw_rate = 0.0
+        self._scene_velocity = 0j
+        self._has_time_advanced = False
 
-    def step(self, clusters: Clusters, found: Estimates, stamp: int, frame: str) -> tuple[ClusterLabels, Objects]:
-        promise = self._advance(Scenery(clusters), 1 - found.probabilities[:, DECLINED], stamp, frame)
-        owner, fresh = self._observe(clusters, found, promise)
-        rows, tracks, (low, high) = _best_of_each(owner, clusters.counts, fresh), self._tracks, clusters.bounds
-        boxes, fresh = boxes_of(tracks)[owner[rows]], fresh[rows]
-        shown = np.where(fresh, 1, (np.hypot(*(high - low)[rows, :2].T) / boxes[:, 3]).clip(max=1) ** 2)
-        beliefs.vote(tracks, owner[rows], found.probabilities[rows], clusters.counts[rows], shown * found.judged[rows])
-        labels = self._label(owner, 1 - promise)
+    def step(self, clusters: Clusters, estimates: Estimates, stamp: int, frame: str) -> tuple[ClusterLabels, Objects]:
+        """Track one scan, whose `stamp` is in nanoseconds. Returns the clusters' labels and the objects to publish."""
+        detections = Detections.from_estimates(clusters, estimates)
+        scene = SceneSignature.from_clusters(clusters, self.settings.ego_motion)
+        transition = self._transition_to(scene, stamp, frame)
+        objectness = self._objectness(detections, scene, transition)
 
-        drawn = labels.class_ids[rows] != DECLINED
-        shapes, velocities = tracks["shape"][owner[rows[drawn]]], beliefs.velocities_of(tracks, self._turn_rate)
-        if self._scans > 1 and not self._age:
-            velocities[:] = np.nan
-        memory.weave(tracks["memory"][owner[rows[drawn]]], shapes)
-        memory.remember(tracks["memory"], owner[rows[fresh]], clusters.take(rows[fresh]), boxes[fresh])
-        return labels, Objects(rows[drawn], boxes[drawn], velocities[owner[rows[drawn]]], shapes)
-
-    def _observe(self, clusters: Clusters, found: Estimates, promise: Array) -> tuple[Array, Array]:
-        """Correct the tracks and begin new ones. Return each cluster's track, and which clusters were used."""
-        sighted = found.class_ids != DECLINED
-        seen = Sightings(found.boxes, np.zeros((len(clusters), 6)), clusters.counts)
-        seen.margins[sighted] = matching.margins(clusters.select(sighted), found.boxes[sighted])
-        owner, rows = self._assign(clusters, seen, found)
-        # A sliver of a hidden car may look like a whole person.
-        whole = found.boxes[rows, 3] > LEAST_LENGTH * boxes_of(self._tracks)[owner[rows], 3]
-        rows = rows[sighted[rows] & (whole | (found.class_ids[rows] == self._tracks["class_id"][owner[rows]]))]
-        rows = rows[~self._shared(clusters, rows, owner)]
-        beliefs.correct(self._tracks, owner[rows], seen[rows])
-        new = np.flatnonzero(sighted & (owner == UNTRACKED) & (promise >= self._threshold))
-        owner[new], rows = self._begin(seen[new], found.class_ids[new]), np.append(rows, new)
-        shapes = found.shapes[np.cumsum(sighted)[rows] - 1]
-        beliefs.reshape(self._tracks, owner[rows], seen[rows], found.class_ids[rows], shapes)
-        return owner, np.isin(np.arange(len(clusters)), rows)
-
-    def _advance(self, scenery: Scenery, probabilities: Array, stamp: int, frame: str) -> Array:
-        """Move the tracks on to this scan. Return how likely each cluster is to be an object, given the last scan."""
-        seconds, before, motion = (stamp - self._stamp) / 1e9, self._scenery, Motion()
-        follows = frame == self._frame and 0 <= seconds <= LONGEST_GAP
-        seconds *= seconds >= SHORTEST_GAP
-        if before and follows:
-            motion = scenery.motion_since(before, seconds or USUAL_PERIOD, self._turn_rate * seconds)
-        if before and follows and (motion.known or not scenery.is_elsewhere(before)):
-            self._retire(seconds or USUAL_PERIOD)
-            beliefs.predict(self._tracks, seconds, motion)
-            self._age += seconds
-            if seconds:
-                self._turn_rate, self._drift = motion.turn / seconds, motion.shift / seconds
-            now, then = (each[:, None].view(float) for each in (scenery.places, motion.moved(before.places)))
-            rows, earlier = near_pairs(now, then, SAME_PLACE, 1)
-            probabilities[rows] = (probabilities[rows] + self._promise[earlier]) / 2
-        else:
+        if transition is None:
             self.reset()
-        self._scenery, self._promise, self._stamp, self._frame = scenery, probabilities, stamp, frame
-        self._scans += 1
-        return probabilities
+        else:
+            self._retire(transition.period)
+            self._predict(transition)
+        association = self._associate(detections)
+        self._update(detections, association)
+        association = self._spawn(detections, association, objectness)
+        self._choose_shapes_and_classes(detections, association)
+        labels, objects = self._output(detections, association, objectness)
 
-    def _retire(self, seconds: float) -> None:
-        """End the tracks that have been unseen too long, and the unseen doubles of vehicles that are seen."""
-        tracks, boxes = self._tracks, boxes_of(self._tracks)
-        patience = np.where(tracks["sightings"] < ESTABLISHED, max(NEW_UNSEEN, 1.5 * seconds), LONGEST_UNSEEN)
-        alive, seen = tracks["unseen"] + seconds <= patience, tracks["unseen"] == 0
-        # With no velocity yet, a track that has missed a scan could be taken for any of its neighbours.
-        alive &= seen | (tracks["sightings"] > 1)
-        lost = np.flatnonzero(~seen & (tracks["class_id"] < PEDESTRIAN))
-        rows, hosts = matching.inside(boxes[lost, :3], boxes[seen])
-        alive[lost[rows[tracks["sightings"][lost[rows]] <= tracks["sightings"][seen][hosts]]]] = False
-        tracks["unseen"] += seconds
-        self._tracks = tracks if alive.all() else tracks[alive]
+        self._accumulate(detections, association)
+        self._previous = _PreviousScan(stamp, frame, scene, objectness)
+        return labels, objects
 
-    def _assign(self, clusters: Clusters, seen: Sightings, found: Estimates) -> tuple[Array, Array]:
-        """Each cluster's track, and the cluster that stands for each such track.
+    def _transition_to(self, scene: SceneSignature, stamp: int, frame: str) -> _Transition | None:
+        """The time and ego motion since the previous scan. None if this scan does not continue that one."""
+        previous = self._previous
+        if previous is None or frame != previous.frame:
+            return None
 
-        An established track also owns what lies in its box: its pieces, or what is left when it is mostly hidden.
-        """
-        owner, matched = np.full(len(clusters), UNTRACKED), np.zeros(len(clusters), bool)
-        boxes, rows, (low, high) = boxes_of(self._tracks), found.objects, clusters.bounds
-        tracks, pairs = matching.match(boxes, self._tracks["spread"][:, PLACE, PLACE], seen[rows])
-        owner[rows[pairs]], matched[rows[pairs]] = tracks, True
+        dt = (stamp - previous.stamp) / NANOSECONDS_PER_SECOND
+        if dt < 0 or dt > self.settings.lifecycle.max_scan_gap:
+            return None
+        period = dt
+        if dt < MIN_SCAN_GAP:
+            dt = 0.0
+            period = self.settings.lifecycle.nominal_period
 
-        known = np.flatnonzero(self._tracks["sightings"] >= ESTABLISHED)
-        free = np.flatnonzero(~matched & ~found.too_large)
-        rows, hosts = matching.inside((low + high)[free] / 2, boxes[known], SLACK * np.hypot(*(high - low)[free, :2].T))
-        rows, hosts = free[rows], known[hosts]
-        within = matching.share_inside(clusters.take(rows), boxes[hosts]) > OWNED_SHARE
-        # A plain person or cyclist where a vehicle has gone missing is a newcomer.
-        newcomer = found.probabilities[rows, PEDESTRIAN:].sum(axis=1) > SURE
-        within &= ~(newcomer & (self._tracks["class_id"][hosts] < PEDESTRIAN) & ~np.isin(hosts, tracks))
-        owner[rows[within]] = hosts[within]
-        return owner, _best_of_each(owner, clusters.counts, matched)
+        expected_rotation = self._scene_yaw_rate * dt
+        ego_motion = estimate_ego_motion(previous.scene, scene, period, expected_rotation, self.settings.ego_motion)
+        if not ego_motion.is_known and is_scene_change(previous.scene, scene, self.settings.ego_motion):
+            return None
+        return _Transition(previous, dt, period, ego_motion)
 
-    def _shared(self, clusters: Clusters, rows: Array, owner: Array) -> Array:
-        """Which of these clusters also hold a track that has none of its own: two that pass close are cut as one."""
-        lost, boxes = self._tracks["sightings"] >= ESTABLISHED, boxes_of(self._tracks)
-        lost[owner[owner != UNTRACKED]] = False
-        own, places = boxes[owner[rows]], boxes[lost, :3]
-        pairs, others = near_pairs(own[:, :2], places[:, :2], matching.REACH, matching.NEIGHBOURS)
-        box = own[pairs]
-        margins = matching.margins(clusters.take(rows[pairs]), box)
-        local = to_box(places[others], box)
-        among = (local > margins[:, :3] - box[:, SIZE] / 2) & (local < box[:, SIZE] / 2 - margins[:, 3:])
-        apart = (np.abs(local) > box[:, SIZE] / 2 - 0.2)[:, :2].any(axis=1)
-        alike = np.abs(np.log(boxes[lost, 3:5][others] / box[:, 3:5]).sum(axis=1)) < np.log(ALIKE_AREAS)
-        return np.isin(np.arange(len(rows)), pairs[among[:, :2].all(axis=1) & apart & alike])
+    def _objectness(self, detections: Detections, scene: SceneSignature, transition: _Transition | None) -> Array:
+        """(C,): each cluster's probability of being an object, smoothed so that clutter does not flicker into one."""
+        objectness = 1 - detections.probabilities[:, DECLINED]
+        if transition is None:
+            return objectness
+        previous = transition.previous
+        previous_positions = transition.ego_motion.apply(previous.scene.cluster_positions)
+        indices, previous_indices = near_pairs(
+            _as_xy(scene.cluster_positions), _as_xy(previous_positions), self.settings.lifecycle.objectness_radius, 1
+        )
+        objectness[indices] = (objectness[indices] + previous.objectness[previous_indices]) / 2
+        return objectness
 
-    def _begin(self, seen: Sightings, class_ids: Array) -> Array:
-        numbers, before = np.arange(len(class_ids)), len(self._tracks)
-        if len(numbers):
-            new = beliefs.begin(self._tracks.dtype, (self.next_id + numbers) % 2**31, seen, class_ids, self._drift)
-            self._tracks, self.next_id = np.concatenate([self._tracks, new]), self.next_id + len(numbers)
-        return before + numbers
+    def _retire(self, period: float) -> None:
+        """Age the tracks by `period` seconds, and end those to which one of the three rules applies."""
+        tracks = self._tracks
+        lifecycle = self.settings.lifecycle
+        missed_previous_scan = tracks.time_since_update > 0
+        tracks.time_since_update += period
 
-    def _label(self, owner: Array, doubt: Array) -> ClusterLabels:
-        labels = ClusterLabels(np.full(len(owner), UNTRACKED), np.full(len(owner), DECLINED), doubt)
-        rows = np.flatnonzero(owner != UNTRACKED)
-        ids, class_ids, votes = (self._tracks[name][owner[rows]] for name in ("id", "class_id", "class_votes"))
+        tentative_limit = max(lifecycle.max_tentative_coast_time, MIN_COAST_PERIODS * period)
+        coast_limits = np.where(self._is_confirmed(), lifecycle.max_coast_time, tentative_limit)
+        coasted_too_long = tracks.time_since_update > coast_limits
+        # With no velocity yet, such a track could be matched with any of its neighbours.
+        missed_second_hit = missed_previous_scan & (tracks.hits == 1)
+        is_duplicate = _is_duplicate(tracks, missed_previous_scan)
+
+        ends = coasted_too_long | missed_second_hit | is_duplicate
+        self._tracks = tracks.select(~ends)
+
+    def _predict(self, transition: _Transition) -> None:
+        """Move the tracks to where they should be in this scan."""
+        self._tracks.predict(transition.dt, transition.ego_motion, self.settings.kalman)
+        if transition.dt > 0:
+            self._scene_yaw_rate = transition.ego_motion.rotation / transition.dt
+            self._scene_velocity = transition.ego_motion.translation / transition.dt
+            self._has_time_advanced = True
+
+    def _associate(self, detections: Detections) -> Association:
+        """Find each cluster's owner, and each track's hit."""
+        return associate(self._tracks, self._is_confirmed(), detections, self.settings.association)
+
+    def _update(self, detections: Detections, association: Association) -> None:
+        """Correct the box, velocity and heading of each track that has a hit. The others coast."""
+        track_indices, cluster_indices = association.hits()
+        measurements = detections.measurements(cluster_indices)
+        quarter_turns = self._tracks.update(track_indices, measurements, self.settings.kalman)
+        vote_on_heading(self._tracks, track_indices, detections, cluster_indices, quarter_turns, self.settings)
+
+    def _spawn(self, detections: Detections, association: Association, objectness: Array) -> Association:
+        """Begin a track from each cluster that meets the three conditions. Returns the association with them added."""
+        begins = detections.is_object & (association.owners == NO_OWNER) & (objectness >= self._threshold)
+        cluster_indices = np.flatnonzero(begins)
+        count = len(cluster_indices)
+        if count == 0:
+            return association
+
+        new = Tracks.blank(count, self._shape_points)
+        new.ids[:] = (self.next_id + np.arange(count)) % ID_LIMIT
+        new.hits[:] = 1
+        new.class_ids[:] = detections.class_ids[cluster_indices]
+        new.heading_votes[:, FORWARD] = vote_weights(detections.point_counts[cluster_indices], self.settings.voting)
+        new.states, new.covariances = kalman.initiate(detections.measurements(cluster_indices), self.settings.kalman)
+        # Until its second hit, the best guess is that it stands still on the ground.
+        new.states[:, VELOCITY] = self._scene_velocity.real, self._scene_velocity.imag
+
+        track_indices = len(self._tracks) + np.arange(count)
+        self._tracks = self._tracks.extended(new)
+        self.next_id += count
+        return association.with_new_tracks(track_indices, cluster_indices)
+
+    def _choose_shapes_and_classes(self, detections: Detections, association: Association) -> None:
+        """Hits offer their shapes. Then one cluster of each track votes on its class: a hit fully, a fragment less."""
+        track_indices, cluster_indices = association.hits()
+        choose_shape(self._tracks, track_indices, detections, cluster_indices, self.settings.voting)
+
+        track_indices, cluster_indices = association.representatives(detections.point_counts)
+        length_shares = detections.extents[cluster_indices] / self._tracks.boxes()[track_indices, LENGTH]
+        visible_shares = np.where(association.is_hit[cluster_indices], 1, length_shares.clip(max=1) ** 2)
+        vote_on_class(self._tracks, track_indices, detections, cluster_indices, visible_shares, self.settings.voting)
+
+    def _output(
+        self, detections: Detections, association: Association, objectness: Array
+    ) -> tuple[ClusterLabels, Objects]:
+        """Every cluster's label, and one object for each track that is published."""
+        tracks = self._tracks
+        labels = self._label_clusters(association, objectness)
+        track_indices, cluster_indices = association.representatives(detections.point_counts)
+        is_published = labels.class_ids[cluster_indices] != DECLINED
+        published = track_indices[is_published]
+
+        velocities = tracks.velocities(self._scene_yaw_rate)[published]
+        stamps_stand_still = self._previous is not None and not self._has_time_advanced
+        if stamps_stand_still:
+            velocities[:] = np.nan
+        shapes = tracks.shapes[published]
+        insert_accumulated_points(shapes, tracks.voxel_grids[published])
+        return labels, Objects(cluster_indices[is_published], tracks.boxes()[published], velocities, shapes)
+
+    def _label_clusters(self, association: Association, objectness: Array) -> ClusterLabels:
+        """A cluster gets its owner's ID and class, if the owner is likely to be an object. Others are declined."""
+        owned = np.flatnonzero(association.owners != NO_OWNER)
+        votes = self._tracks.class_votes[association.owners[owned]]
         probabilities = votes / votes.sum(axis=1, keepdims=True)
-        real = 1 - probabilities[:, DECLINED] >= self._threshold - 1e-6
-        labels.track_ids[rows[real]], labels.class_ids[rows[real]] = ids[real], class_ids[real]
-        labels.confidence[rows] = probabilities[np.arange(len(rows)), labels.class_ids[rows]]
-        return labels
+        is_object = 1 - probabilities[:, DECLINED] >= self._threshold - ROUNDING_TOLERANCE
+        labelled = owned[is_object]
+        owners = association.owners[labelled]
+
+        track_ids = np.full(len(objectness), UNTRACKED)
+        track_ids[labelled] = self._tracks.ids[owners]
+        class_ids = np.full(len(objectness), DECLINED)
+        class_ids[labelled] = self._tracks.class_ids[owners]
+        # The confidence is the probability of the given class, which may be DECLINED.
+        confidence = 1 - objectness
+        confidence[owned] = probabilities[np.arange(len(owned)), class_ids[owned]]
+        return ClusterLabels(track_ids, class_ids, confidence)
+
+    def _accumulate(self, detections: Detections, association: Association) -> None:
+        """Store the points of the hits for later scans. This follows the output, which must not repeat them."""
+        track_indices, cluster_indices = association.hits()
+        boxes = self._tracks.boxes()[track_indices]
+        accumulate(self._tracks.voxel_grids, track_indices, detections.clusters.take(cluster_indices), boxes)
+
+    def _is_confirmed(self) -> Array:
+        """(T,)"""
+        return self._tracks.hits >= self.settings.lifecycle.hits_to_confirm
 
 
-def _best_of_each(owner: Array, counts: Array, preferred: Array) -> Array:
-    """One cluster for each track that has any, in order: a preferred one, or else the largest."""
-    owned = np.flatnonzero(owner != UNTRACKED)
-    owned = owned[np.lexsort((-counts[owned], ~preferred[owned]))]
-    return np.sort(owned[np.unique(owner[owned], return_index=True)[1]])
+def _is_duplicate(tracks: Tracks, missed_previous_scan: Array) -> Array:
+    """(T,): the coasting vehicles whose centres lie in the footprint of an updated track with at least as many hits."""
+    boxes = tracks.boxes()
+    coasting = np.flatnonzero(missed_previous_scan & tracks.is_vehicle)
+    updated = np.flatnonzero(~missed_previous_scan)
+    centre_indices, box_indices = positions_in_footprints(boxes[coasting, CENTRE], boxes[updated])
+    inner = coasting[centre_indices]
+    outer = updated[box_indices]
+
+    is_duplicate = np.zeros(len(tracks), bool)
+    is_duplicate[inner[tracks.hits[inner] <= tracks.hits[outer]]] = True
+    return is_duplicate
+
+
+def _as_xy(positions: Array) -> Array:
+    """(N,) complex positions as (N, 2) real ones."""
+    return np.column_stack([positions.real, positions.imag])
