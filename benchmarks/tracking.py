@@ -1,4 +1,4 @@
-"""What referee/pipeline.py leaves out: identity switches, longer tracks, free space and other sensors.
+"""Measure what referee/pipeline.py leaves out: identity switches, longer tracks, free space and other sensors.
 
 python benchmarks/tracking.py ../shared/referee
 """
@@ -28,121 +28,208 @@ from pcn_ros.simulate.street import DRIVE, Street, procedural_shapes
 sys.path.insert(0, sys.argv[1])
 referee = import_module("completion")
 KITTI = referee.DEFAULT.parent
-VEHICLES, LEAST_POINTS = ("car", "van"), 30
+KITTI_CLASSES = ("Car", "Van", "Truck", "Pedestrian", "Cyclist")
+# The IoU and the heading flips are measured on these classes only.
+VEHICLES = ("car", "van")
+# A labelled object with fewer points is not scored: on the drives, and in the single scans of other sensors.
+MIN_POINTS = 30
+MIN_POINTS_OTHER_SENSORS = 10
+# An output box matches a labelled one if their centres are this near (m), and their IoU is over this.
+MATCH_RADIUS = 6
+MIN_MATCH_IOU = 0.1
+# A heading has flipped if the cosine of its change is under this: about 45 degrees.
+MIN_HEADING_COSINE = 0.7
+# The velocity of an object's first few matches is not scored.
+SETTLING_MATCHES = 3
 
 
-class Truth(NamedTuple):
-    name: object
+class GroundTruth(NamedTuple):
+    key: tuple  # the same for one physical object in every scan
     label: str
-    box: np.ndarray
-    velocity: np.ndarray | None = None
+    box: np.ndarray  # (7,)
+    velocity: np.ndarray | None = None  # (3,), relative to the sensor
 
 
-def labelled_frames():
-    """The labelled objects of each frame of a drive, each with its points."""
-    table, frames = dict(np.load(referee.DEFAULT)), defaultdict(list)
-    rows = {tuple(box): row for row, box in enumerate(table["box"].astype(float))}
-    for name, points, box, _ in referee.load(referee.DEFAULT, ("Car", "Van", "Truck", "Pedestrian", "Cyclist")):
-        if name[1] >= 0:
-            row = rows[tuple(box)]
-            frames[name[0], int(table["frame"][row])].append((points, Truth(name, table["label"][row].lower(), box)))
-    return dict(sorted(frames.items()))
+class LabelledScan(NamedTuple):
+    clusters: np.ndarray  # a cloud with a cluster_id field
+    stamp: int
+    frame: str
+    truths: list[GroundTruth]
 
 
-def kitti_drives(frames):
-    origin = dict(line.split() for line in (KITTI / "scans.sha256").read_text().splitlines())
-    raw, cut = [], []
+class Match(NamedTuple):
+    """What the pipeline gave for one labelled object in one scan."""
+
+    track_id: int
+    class_id: int
+    yaw: float
+
+
+class DriveLog(NamedTuple):
+    vehicle_ious: dict[tuple, list[float]]  # by the key of the ground truth; 0 where nothing matched
+    matches: dict[tuple, list[Match]]
+    velocity_errors: list[float]
+
+
+def labelled_objects():
+    """For each (drive, frame number) in order, its labelled objects as pairs of (N, 3) points and ground truth."""
+    table = dict(np.load(referee.DEFAULT))
+    index_of_box = {tuple(box): index for index, box in enumerate(table["box"].astype(float))}
+    objects = defaultdict(list)
+    for key, points, box, _ in referee.load(referee.DEFAULT, KITTI_CLASSES):
+        drive, track = key
+        if track < 0:
+            continue
+        index = index_of_box[tuple(box)]
+        truth = GroundTruth(key, table["label"][index].lower(), box)
+        objects[drive, int(table["frame"][index])].append((points, truth))
+    return dict(sorted(objects.items()))
+
+
+def scored_truths(frame_objects):
+    return [truth for points, truth in frame_objects if len(points) >= MIN_POINTS]
+
+
+def raw_kitti_scans(objects):
+    """Whole scans, segmented by the product. A file's checksum says which drive and frame it is."""
+    origins = dict(line.split() for line in (KITTI / "scans.sha256").read_text().splitlines())
+    scans = []
     for path in find_scans(KITTI / "raw"):
-        source, frame = origin[hashlib.sha256(path.read_bytes()).hexdigest()].split("/")
-        truths = [truth for points, truth in frames[source, int(frame)] if len(points) >= LEAST_POINTS]
-        raw.append((Segmenter().step(read_cloud(path)), int(frame) * PERIOD, source, truths))
-    for (source, frame), things in frames.items():
-        ids = np.repeat(np.arange(len(things)), [len(points) for points, _ in things])
-        rows = np.rec.fromarrays([*np.vstack([points for points, _ in things]).T, ids], names="x,y,z,cluster_id")
-        cut.append((rows, frame * PERIOD, source, [truth for points, truth in things if len(points) >= LEAST_POINTS]))
-    return raw, cut
+        checksum = hashlib.sha256(path.read_bytes()).hexdigest()
+        drive, number = origins[checksum].split("/")
+        clusters = Segmenter().step(read_cloud(path))
+        scans.append(LabelledScan(clusters, int(number) * PERIOD, drive, scored_truths(objects[drive, int(number)])))
+    return scans
 
 
-def simulated_drives():
+def cropped_kitti_scans(objects):
+    """Scans that hold only the labelled objects, each as one cluster."""
+    scans = []
+    for (drive, number), frame_objects in objects.items():
+        crops = [points for points, _ in frame_objects]
+        cluster_ids = np.repeat(np.arange(len(crops)), [len(points) for points in crops])
+        clusters = np.rec.fromarrays([*np.vstack(crops).T, cluster_ids], names="x,y,z,cluster_id")
+        scans.append(LabelledScan(clusters, number * PERIOD, drive, scored_truths(frame_objects)))
+    return scans
+
+
+def simulated_scans():
+    """Five drives down static streets, at 10 Hz."""
     rng = np.random.default_rng(2027)
-    shapes, steps = procedural_shapes(120, rng), []
-    for number, speed in enumerate((8, 10, 14, 20, 28)):
+    shapes = procedural_shapes(120, rng)
+    scans = []
+    for drive, speed in enumerate((8, 10, 14, 20, 28)):
         scene = Street(shapes, rng).scene
-        for i, x in enumerate(np.arange(-DRIVE, DRIVE, speed / 10)):
+        velocity = np.array([-speed, 0, 0])
+        for number, x in enumerate(np.arange(-DRIVE, DRIVE, speed / 10)):
             scan = scene.scan(Lidar(HDL64_ELEVATIONS), np.array([x, 0]), rng, tilt=0.002)
-            counts = np.bincount(scan.owner[(scan.owner >= 0) & (scan.height > 0.2)], minlength=len(scan.boxes))
+            is_object_point = (scan.owner >= 0) & (scan.height > 0.2)
+            point_counts = np.bincount(scan.owner[is_object_point], minlength=len(scan.boxes))
             truths = [
-                Truth((number, row), shapes[scan.shapes[row]].label, scan.boxes[row], np.array([-speed, 0, 0]))
-                for row in np.flatnonzero(counts >= LEAST_POINTS)
+                GroundTruth((drive, index), shapes[scan.shapes[index]].label, scan.boxes[index], velocity)
+                for index in np.flatnonzero(point_counts >= MIN_POINTS)
             ]
-            steps.append((Segmenter().step(scan.points), i * PERIOD, str(number), truths))
-    return steps
+            scans.append(LabelledScan(Segmenter().step(scan.points), number * PERIOD, str(drive), truths))
+    return scans
 
 
 def best_match(result, box):
-    near = np.flatnonzero(norm(result.boxes[:, :3] - box[:3]) < 6)
-    return max(((referee.iou(result.boxes[row], box), row) for row in near), default=(0.0, None))
+    """The highest IoU of an output box with a true one, and that box's index; (0, None) if none is near."""
+    near = np.flatnonzero(norm(result.boxes[:, :3] - box[:3]) < MATCH_RADIUS)
+    return max(((referee.iou(result.boxes[index], box), index) for index in near), default=(0.0, None))
 
 
-def judge(title, steps):
+def run_drive(scans, track):
+    pipeline = Pipeline(track=track, points=256)
+    log = DriveLog(defaultdict(list), defaultdict(list), [])
+    for scan in scans:
+        result = pipeline.step(scan.clusters, scan.stamp, scan.frame)
+        for truth in scan.truths:
+            iou, index = best_match(result, truth.box)
+            if truth.label in VEHICLES:
+                log.vehicle_ious[truth.key].append(iou)
+            if iou <= MIN_MATCH_IOU:
+                continue
+            matches = log.matches[truth.key]
+            matches.append(Match(result.track_ids[index], result.class_ids[index], result.boxes[index, 6]))
+            if truth.velocity is not None and len(matches) > SETTLING_MATCHES:
+                log.velocity_errors.append(norm(result.velocities[index] - truth.velocity))
+    return log
+
+
+def summarise(log, track):
+    """One line of figures. A step is two successive matches of one object."""
+    mean_iou = np.mean([np.mean(ious) for ious in log.vehicle_ious.values()])
+    steps = [step for matches in log.matches.values() for step in pairwise(matches)]
+    vehicle_steps = [step for key in log.vehicle_ious for step in pairwise(log.matches[key])]
+    class_changes = sum(before.class_id != after.class_id for before, after in steps)
+    heading_flips = sum(np.cos(after.yaw - before.yaw) < MIN_HEADING_COSINE for before, after in vehicle_steps)
+    line = f"  track {track!s:5}: IoU {mean_iou:.3f} ({len(log.vehicle_ious)} vehicles)"
+    line += f"; in {len(steps)} steps, {class_changes} class changes, {heading_flips} heading flips"
+    if not track:
+        return line
+
+    id_switches = sum(before.track_id != after.track_id for before, after in steps)
+    ids_by_object = [{match.track_id for match in matches} for matches in log.matches.values()]
+    reused_ids = sum(map(len, ids_by_object)) - len(set().union(*ids_by_object))
+    line += f", {id_switches} ID switches, {reused_ids} IDs on a second object"
+    if log.velocity_errors:
+        line += f"; velocity off by {np.median(log.velocity_errors):.2f} m/s (median)"
+    return line
+
+
+def report_tracking(title, scans):
     print(title)
     for track in (False, True):
-        pipeline, overlaps, seen, errors = Pipeline(track=track, points=256), defaultdict(list), defaultdict(list), []
-        for rows, stamp, frame, truths in steps:
-            result = pipeline.step(rows, stamp, frame)
-            for truth in truths:
-                overlap, row = best_match(result, truth.box)
-                if truth.label in VEHICLES:
-                    overlaps[truth.name].append(overlap)
-                if overlap > 0.1:
-                    seen[truth.name].append((result.track_ids[row], result.class_ids[row], *result.boxes[row, [3, 6]]))
-                    if truth.velocity is not None and len(seen[truth.name]) > 3:
-                        errors.append(norm(result.velocities[row] - truth.velocity))
-        pairs = np.array([pair for each in seen.values() for pair in pairwise(each)])
-        switches, changes = (pairs[:, 0, :2] != pairs[:, 1, :2]).sum(axis=0)
-        flips = sum(np.cos(b[3] - a[3]) < 0.7 for name in overlaps for a, b in pairwise(seen[name]))
-        ids = [track_id for each in seen.values() for track_id in {row[0] for row in each}]
-        line = f"  track {track!s:5}: IoU {np.mean([np.mean(each) for each in overlaps.values()]):.3f}"
-        line += f" ({len(overlaps)} vehicles); in {len(pairs)} steps, {changes} class changes, {flips} heading flips"
-        line += f", {switches} ID switches, {len(ids) - len(set(ids))} IDs on a second object" * track
-        print(line + (f"; velocity off by {np.median(errors):.2f} m/s (median)" if errors and track else ""))
+        print(summarise(run_drive(scans, track), track))
 
 
-def free_space():
-    """A point counts when the raw scan's nearest beams, up to four within 0.4 degrees, all went 30 cm further."""
+def share_in_free_space(path, with_ground=True):
+    """A generated point counts if the scan's nearest beams, up to four within 0.4 degrees, all go 30 cm further."""
+    cloud = read_cloud(path)
+    clusters, ground = Segmenter().split(cloud)
+    output = Pipeline().step(clusters, ground=ground if with_ground else None).scan.rows
+    generated = points_of(output[output["generated"] == 1])
+    measured = points_of(cloud)
 
-    def share(path, with_ground=True):
-        scan = read_cloud(path)
-        clusters, ground = Segmenter().split(scan)
-        rows, beams = Pipeline().step(clusters, ground=ground if with_ground else None).scan.rows, points_of(scan)
-        made = points_of(rows[rows["generated"] == 1])
-        near = cKDTree(unit_vectors(beams)).query(unit_vectors(made), 4, distance_upper_bound=np.radians(0.4))[1]
-        reached = np.append(norm(beams), np.inf)[near].min(axis=1)
-        return ((reached > norm(made) + 0.3) & (reached < np.inf)).mean()
+    beam_directions = cKDTree(unit_vectors(measured))
+    _, nearest_beams = beam_directions.query(unit_vectors(generated), 4, distance_upper_bound=np.radians(0.4))
+    # The tree marks a missing neighbour with the index after the last.
+    beam_ranges = np.append(norm(measured), np.inf)
+    shortest_ranges = beam_ranges[nearest_beams].min(axis=1)
+    return ((shortest_ranges > norm(generated) + 0.3) & (shortest_ranges < np.inf)).mean()
 
+
+def report_free_space():
     paths = find_scans(KITTI / "raw")[::6] + find_scans(KITTI / "object")
     with patch("pcn_ros.lidar.pipeline.clear_free_space"):
-        before = np.mean([share(path) for path in paths])
-    after, alone = (np.mean([share(path, with_ground) for path in paths]) for with_ground in (True, False))
-    print(f"Generated points in free space: {after:.1%}; {alone:.1%} without the ground, {before:.1%} unmoved")
+        unmoved = np.mean([share_in_free_space(path) for path in paths])
+    cleared = np.mean([share_in_free_space(path) for path in paths])
+    no_ground = np.mean([share_in_free_space(path, with_ground=False) for path in paths])
+    print(f"Generated points in free space: {cleared:.1%}; {no_ground:.1%} without the ground, {unmoved:.1%} unmoved")
 
 
-def other_sensor(path: Path):
-    result, overlaps = Pipeline().step(Segmenter().step(read_cloud(path))), defaultdict(list)
-    for each in json.loads((path.parent / "boxes.json").read_text()):
-        if each["points"] >= 10:
-            overlaps[each["label"].lower()].append(best_match(result, np.array(each["box"]))[0])
-    for label, each in overlaps.items():
-        print(
-            f"{path.parent.name}, {label}: IoU {np.mean(each):.2f}; {np.count_nonzero(each)} of {len(each)} completed"
-        )
+def report_other_sensor(path: Path):
+    result = Pipeline().step(Segmenter().step(read_cloud(path)))
+    ious_by_label = defaultdict(list)
+    for annotation in json.loads((path.parent / "boxes.json").read_text()):
+        if annotation["points"] >= MIN_POINTS_OTHER_SENSORS:
+            iou, _ = best_match(result, np.array(annotation["box"]))
+            ious_by_label[annotation["label"].lower()].append(iou)
+    for label, ious in ious_by_label.items():
+        completed = np.count_nonzero(ious)
+        print(f"{path.parent.name}, {label}: IoU {np.mean(ious):.2f}; {completed} of {len(ious)} completed")
+
+
+def main():
+    objects = labelled_objects()
+    report_tracking("KITTI's raw drive", raw_kitti_scans(objects))
+    report_tracking("KITTI's labelled objects alone, over two longer drives", cropped_kitti_scans(objects))
+    report_tracking("Simulated streets at 8 to 28 m/s", simulated_scans())
+    report_free_space()
+    for name in ("nuscenes/scan.pcd.bin", "sustech/000950.pcd"):
+        report_other_sensor(KITTI.parent / "clouds" / name)
 
 
 if __name__ == "__main__":
-    raw, cut = kitti_drives(labelled_frames())
-    judge("KITTI's raw drive", raw)
-    judge("KITTI's labelled objects alone, over two longer drives", cut)
-    judge("Simulated streets at 8 to 28 m/s", simulated_drives())
-    free_space()
-    for name in ("nuscenes/scan.pcd.bin", "sustech/000950.pcd"):
-        other_sensor(KITTI.parent / "clouds" / name)
+    main()
