@@ -1,4 +1,4 @@
-"""Road users that move, scanned by the simulated LiDAR."""
+"""Scenes of road users, scanned by the simulated LiDAR. A drive is a list of such scans."""
 
 from functools import cache
 
@@ -9,26 +9,29 @@ from pcn_ros.simulate.people import pedestrian
 from pcn_ros.simulate.scene import Scene
 from pcn_ros.simulate.vehicles import vehicle
 
+# The scan period at 10 Hz, in nanoseconds.
 TENTH = 100_000_000
 
 
 @cache
 def shape(label, seed):
+    """The mesh of a pedestrian or a vehicle. In `scan_of`, a road user's seed is its index."""
     rng = np.random.default_rng(seed)
     return pedestrian(rng) if label == "pedestrian" else vehicle(label, rng)
 
 
-def scan_of(users, solids=(), lidar=None, ideal=True, seed=0):
-    """Each road user is (label, x, y, yaw)."""
+def scan_of(road_users, solids=(), lidar=None, ideal=True, seed=0):
+    """A scan from the origin. Each road user is (label, x, y, yaw), and the solids are obstacles."""
     scene = Scene(np.random.default_rng(0), ideal)
-    for number, (label, x, y, yaw) in enumerate(users):
-        scene.add_shape(number, shape(label, number), np.array([x, y], float), yaw, np.ones(3))
+    for index, (label, x, y, yaw) in enumerate(road_users):
+        position = np.array([x, y], float)
+        scene.add_shape(index, shape(label, index), position, yaw, np.ones(3))
     for solid in solids:
         scene.add(solid)
     return scene.scan(lidar or Lidar(HDL64_ELEVATIONS), np.zeros(2), np.random.default_rng(seed))
 
 
 def row_at(result, box, within=1.0):
-    """The result's object at a true box, or None."""
+    """The index of the result's object that is nearest a true (7,) box, or None if none is `within` metres."""
     distances = np.hypot(*(result.boxes[:, :2] - box[:2]).T)
     return int(distances.argmin()) if (distances < within).any() else None

@@ -1,222 +1,244 @@
+"""The tracker's main loop: when tracks begin and end, and what it publishes."""
+
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy.spatial import cKDTree
-from support.common import cloud, seen_object
-from support.drives import TENTH, row_at, scan_of, shape
+from synthetic_scans import SHAPE_POINTS, car, clutter, person, posts, round_wall, scan_inputs
 
-from pcn_ros import PcnError, Pipeline, Segmenter
-from pcn_ros.cloud import points_of
-from pcn_ros.geometry import rotate_z
-from pcn_ros.simulate.solids import block
-from pcn_ros.simulate.street import demo_drive
+from pcn_ros.classes import CLASSES, DECLINED
+from pcn_ros.errors import SettingsError
+from pcn_ros.lidar.objects import UNTRACKED
+from pcn_ros.lidar.tracking.config import TrackerSettings
+from pcn_ros.lidar.tracking.tracker import Tracker
+
+THRESHOLD = 0.3
 
 
-def follow(scans, period=TENTH, **options):
-    segmenter, pipeline = Segmenter(), Pipeline(**options)
-    return [pipeline.step(segmenter.step(points), i * period, "lidar") for i, points in enumerate(scans)]
+class Drive:
+    """Feeds one tracker, and keeps its latest `labels` and `objects`."""
+
+    def __init__(self, **settings):
+        self.tracker = Tracker(THRESHOLD, SHAPE_POINTS, TrackerSettings.checked(**settings))
+        self.stamp = 0
+
+    def scan(self, *box_clusters, dt=0.1, frame="lidar", times=1):
+        """Returns each cluster's track ID."""
+        for _ in range(times):
+            self.stamp += round(dt * 1e9)
+            self.labels, self.objects = self.tracker.step(*scan_inputs(box_clusters), self.stamp, frame)
+        return self.labels.track_ids.tolist()
 
 
-def generated(result, row):
-    rows = result.scan.rows
-    return points_of(rows[(rows["generated"] == 1) & (rows["cluster_id"] == result.cluster_ids[row])])
+@pytest.fixture
+def drive():
+    return Drive()
 
 
-@pytest.fixture(scope="module")
-def overtaken():
-    """A car that falls back past the sensor at 12 m/s."""
-    return [scan_of([("car", 18 - 1.2 * i, 4, 0)], ideal=False, seed=i) for i in range(25)]
+def test_each_new_object_begins_a_track_and_is_published_at_once(drive):
+    assert drive.scan(car(), clutter(y=9), person(y=5)) == [0, UNTRACKED, 1]
+    assert drive.objects.boxes == pytest.approx(np.array([car().box, person(y=5).box]))
+    assert drive.scan(car(y=-9), person(y=5), car()) == [2, 1, 0]
+    assert drive.tracker.next_id == 3
 
 
-@pytest.fixture(scope="module")
-def street():
-    return list(demo_drive(12))
+def test_a_declined_cluster_begins_no_track_even_where_an_object_was(drive):
+    drive.scan(car())
+    assert drive.scan(clutter()) == [UNTRACKED]
+    assert drive.tracker.next_id == 1
 
 
-def test_a_car_keeps_its_id_class_size_and_heading_and_has_its_velocity(overtaken):
-    tracked, alone = (follow([scan.points for scan in overtaken], track=track) for track in (True, False))
-
-    def along(results, name):
-        return np.array([getattr(r, name)[row_at(r, s.boxes[0])] for r, s in zip(results, overtaken, strict=True)])
-
-    def jitter(results):
-        return np.abs(np.diff(along(results, "boxes")[:, 3])).mean()
-
-    assert set(along(tracked, "track_ids")) == {0}
-    assert set(along(tracked, "class_ids")) == {1}
-    assert jitter(tracked) < jitter(alone) / 3
-    assert np.cos(np.diff(along(tracked, "boxes")[:, 6])).min() > 0.99
-    assert np.abs(along(tracked, "velocities")[5:] - (-12, 0, 0)).max() < 1.5
-    assert set(along(alone, "track_ids")) == {-1}
-    assert np.isnan(along(alone, "velocities")).all()
+@pytest.mark.parametrize(("objectness", "new_tracks"), [(0.29, 0), (0.31, 1)])
+def test_a_track_begins_only_above_the_threshold(drive, objectness, new_tracks):
+    drive.scan(car(objectness=objectness))
+    assert drive.tracker.next_id == new_tracks
 
 
-def test_the_first_scan_is_answered_at_once_and_as_without_tracking(street):
-    (tracked,), (alone,) = (follow(street[:1], track=track) for track in (True, False))
-    assert len(alone.boxes) >= 5
-    assert np.allclose(points_of(tracked.scan.rows), points_of(alone.scan.rows), atol=1e-3)
-    assert np.allclose(tracked.confidence, alone.confidence, atol=1e-5)
+@pytest.mark.parametrize(("clutter_y", "track_id"), [(0, UNTRACKED), (1, 0)])
+def test_a_doubtful_object_begins_no_track_where_the_previous_scan_had_clutter(drive, clutter_y, track_id):
+    drive.scan(clutter(y=clutter_y))
+    assert drive.scan(person(objectness=0.5)) == [track_id]
 
 
-def test_what_earlier_scans_saw_serves_when_most_of_a_car_is_hidden():
-    walls = [block((9, -6, 0), (9.2, 1.0, 3)), block((9, 1.6, 0), (9.2, 8, 3))]
-    car = [("car", 14, 2, np.pi / 2)]
-    scans = [scan_of(car, walls * (i >= 6), seed=i) for i in range(9)]
-    box = scans[-1].boxes[0]
-    surface = rotate_z(shape("car", 0).outer_surface(2000, np.random.default_rng(0)) * box[3:6], box[6]) + box[:3]
-    gaps = {}
-    for track in (True, False):
-        last = follow([scan.points for scan in scans], track=track)[-1]
-        rows = last.scan.rows
-        gaps[track] = cKDTree(points_of(rows[rows["x"] > 10])).query(surface)[0].mean()
-    assert gaps[True] < min(0.1, 0.7 * gaps[False])
+def test_the_previous_scan_s_clutter_is_looked_up_through_the_ego_motion(drive):
+    drive.scan(clutter(x=10), *posts())
+    assert drive.scan(person(x=8, objectness=0.5), *posts(translation=-2))[0] == UNTRACKED
+    assert drive.labels.confidence[0] == pytest.approx(0.75)
 
 
-def test_points_of_earlier_scans_are_in_the_surface():
-    points, _ = seen_object()
-    pipeline = Pipeline()
-    first, second = (pipeline.step(points, i * TENTH) for i in range(2))
-    real = cKDTree(points)
-    assert (real.query(generated(first, 0))[0] < 0.002).sum() < 5
-    assert (real.query(generated(second, 0))[0] < 0.002).sum() > 40
+def test_an_object_that_a_track_owns_begins_no_track(drive):
+    drive.scan(car(), times=3)
+    assert drive.scan(car(), car(x=11, size=(1, 1, 1))) == [0, 0]
+    assert len(drive.objects.boxes) == 1
+
+
+def test_an_object_exactly_at_the_threshold_is_published_whatever_the_weight_of_its_vote():
+    cars = [car(y=5 * i, objectness=0.3, point_count=10 + i) for i in range(40)]
+    tracker = Tracker(1 - cars[0].probabilities[DECLINED], SHAPE_POINTS)
+    _, objects = tracker.step(*scan_inputs(cars), 0, "lidar")
+    assert len(objects.boxes) == len(cars)
+
+
+def test_ids_wrap_round_before_they_overflow(drive):
+    drive.tracker.next_id = 2**31 - 1
+    assert drive.scan(car(), car(y=9)) == [2**31 - 1, 0]
 
 
 @pytest.mark.parametrize(
-    ("label", "speed", "apart", "scans"),
-    [("car", 25, 2.6, 12), ("car", 6, 2.3, 30), ("pedestrian", 1.5, 0.9, 30), ("pedestrian", 1.2, 0.5, 30)],
+    ("hits", "misses", "survives"), [(1, 1, False), (2, 1, True), (2, 2, False), (3, 13, True), (3, 15, False)]
 )
-@pytest.mark.parametrize("across", [False, True])
-def test_two_that_pass_each_other_never_mix(label, speed, apart, scans, across):
-    """Going across the view, one hides the other. People half a metre apart are cut as one cluster for a while."""
+def test_how_long_a_track_coasts_depends_on_its_hits(drive, hits, misses, survives):
+    drive.scan(car(), times=hits)
+    drive.scan(times=misses)
+    assert len(drive.objects.boxes) == 0
+    assert (drive.scan(car()) == [0]) == survives
 
-    def users(offset):
-        if across:
-            return [(label, 12, offset, np.pi / 2), (label, 12 + apart, -offset, -np.pi / 2)]
-        return [(label, 20 + offset, apart / 2, 0), (label, 20 - offset, -apart / 2, np.pi)]
 
-    drive = [scan_of(users((i - scans / 2) * speed / 10), seed=i) for i in range(scans)]
-    results, ids = follow([scan.points for scan in drive], points=256), [[], []]
-    for scan, result in zip(drive, results, strict=True):
-        for found, box in zip(ids, scan.boxes, strict=True):
-            if (row := row_at(result, box, min(apart / 2, 1))) is not None:
-                found.append(result.track_ids[row])
-    assert min(map(len, ids)) > scans / 2
-    assert [len(set(each)) for each in ids] == [1, 1]
-    assert ids[0][0] != ids[1][0]
+def test_a_tentative_track_reaches_the_next_scan_of_a_slow_sensor(drive):
+    assert drive.scan(car(), dt=0.5, times=2) == [0]
+
+
+def test_tracks_age_even_when_the_stamps_stand_still(drive):
+    drive.scan(car(), dt=0, times=3)
+    drive.scan(dt=0, times=15)
+    assert drive.scan(car(), dt=0) == [1]
+
+
+def test_fragments_keep_a_track_published_but_do_not_keep_it_alive(drive):
+    drive.scan(car(), times=3)
+    assert drive.scan(clutter(x=9), clutter(x=11), times=13) == [0, 0]
+    assert drive.objects.boxes == pytest.approx(car().box[None])
+    assert drive.scan(clutter(x=9), clutter(x=11), times=3) == [UNTRACKED, UNTRACKED]
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "speed", "apart", "distance"),
-    [(0.94, 4.08, 1.02, 0.46, 6.86), (1.06, 3.26, 0.75, 0.61, 16.94), (1.15, 3.35, 0.71, 0.67, 18.91)],
+    ("inner", "extra_hits", "survives"),
+    [(car(x=11), 0, False), (car(x=11), 1, False), (car(x=11), 2, True), (person(x=11), 0, True), (car(x=13), 0, True)],
+    ids=["fewer hits", "as many hits", "more hits", "pedestrian", "outside"],
 )
-def test_people_who_brush_past_each_other_never_take_each_other_s_id(first, second, speed, apart, distance):
-    ways = np.exp(1j * np.array([first, second]))
-    aside = np.array([-1j, 1j]) * (ways[0] - ways[1]) / abs(ways[0] - ways[1]) * apart / 2
-    drive = []
-    for i in range(36):
-        places = distance + aside + ways * speed * (i - 18) / 10
-        users = [("pedestrian", p.real, p.imag, yaw) for p, yaw in zip(places, (first, second), strict=True)]
-        drive.append(scan_of(users, seed=i))
-    results = follow([scan.points for scan in drive], points=256)
-    before, after = ([results[i].track_ids[row_at(results[i], box)] for box in drive[i].boxes] for i in (2, -1))
-    assert before[0] != after[1]
-    assert before[1] != after[0]
+def test_a_coasting_vehicle_inside_an_updated_track_ends_as_a_duplicate(inner, extra_hits, survives):
+    # Tentative tracks claim no fragments, so the inner cluster's ID shows whether its own track is alive.
+    drive = Drive(lifecycle={"hits_to_confirm": 99})
+    for _ in range(extra_hits):
+        drive.scan(inner)
+    inner_id, _ = drive.scan(inner, car(), times=3)
+    drive.scan(car())
+    assert (drive.scan(inner, car())[0] == inner_id) == survives
 
 
-@pytest.mark.parametrize("cut_as_one", [range(0), range(15, 24)])
-def test_a_parked_car_and_a_person_who_walks_close_along_it_keep_their_ids(cut_as_one):
-    near = 12 - shape("car", 0).size[1] / 2 - 0.3 - shape("pedestrian", 1).size[1] / 2
-    pipeline, seen = Pipeline(points=256), [[], []]
-    for i in range(50):
-        scan = scan_of([("car", 12, 0, np.pi / 2), ("pedestrian", near, 0.11 * i - 3.2, np.pi / 2)], seed=i)
-        clusters = Segmenter().step(scan.points)
-        clusters["cluster_id"] *= i not in cut_as_one
-        result = pipeline.step(clusters, i * TENTH)
-        for found, box in zip(seen, scan.boxes, strict=True):
-            if (row := row_at(result, box, 0.6)) is not None:
-                found.append((result.track_ids[row], result.boxes[row, 3]))
-    (car_ids, lengths), (person_ids, _) = (np.transpose(each) for each in seen)
-    assert len(car_ids) == 50 and len(person_ids) >= 45 - len(cut_as_one)
-    assert len(set(car_ids)) == len(set(person_ids)) == 1
-    assert np.ptp(lengths) < 0.5
-
-
-@pytest.mark.parametrize(("label", "class_id"), [("pedestrian", 5), ("cyclist", 6)])
-def test_a_newcomer_where_a_car_was_last_seen_is_not_taken_for_it(label, class_id):
-    scans = [seen_object()[0]] * 10 + [np.zeros((0, 3))] * 5 + [seen_object(label)[0]] * 15
-    pipeline = Pipeline(points=256)
-    results = [pipeline.step(points, i * TENTH) for i, points in enumerate(scans)][15:]
-    assert {(*each.track_ids, *each.class_ids) for each in results} == {(1, class_id)}
-    assert max(each.boxes[0, 3] for each in results) < 2.2
-
-
-@pytest.mark.parametrize("turn_per_scan", [0, 0.12])
-def test_parked_cars_keep_their_ids_at_29_m_per_second_and_in_a_sharp_turn(street, turn_per_scan):
-    yaws = turn_per_scan * np.maximum(np.arange(len(street)) - 3, 0)
-    results = follow([rotate_z(points, yaw) for points, yaw in zip(street, yaws, strict=True)], points=256)
-    places = {}
-    for i, (result, yaw) in enumerate(zip(results, yaws, strict=True)):
-        near = np.hypot(*result.boxes[:, :2].T) < 25
-        for track_id, place in zip(result.track_ids[near], rotate_z(result.boxes[near, :3], -yaw), strict=True):
-            places.setdefault(track_id, []).append((place[0] + 32 / 11 * i, place[1]))
-    assert sum(len(each) >= 8 for each in places.values()) >= 4
-    assert max(np.ptp(each, axis=0).max() for each in places.values()) < 2
+def test_two_coasting_vehicles_do_not_end_each_other(drive):
+    drive.scan(car(), car(x=11), times=3)
+    drive.scan(times=2)
+    assert drive.scan(car(), car(x=11)) == [0, 1]
 
 
 @pytest.mark.parametrize(
-    ("stamp", "frame", "kept"),
-    [(11, "a", True), (10, "a", True), (18, "a", True), (9, "a", False), (600, "a", False), (11, "b", False)],
+    ("dt", "frame", "survives"),
+    [(0, "lidar", True), (1, "lidar", True), (1.1, "lidar", False), (-0.1, "lidar", False), (0.1, "other", False)],
 )
-def test_tracks_end_when_time_jumps_or_the_frame_changes_and_ids_are_not_reused(stamp, frame, kept):
-    pipeline, (points, _) = Pipeline(points=256), seen_object()
-    assert pipeline.step(points, 10 * TENTH, "a").track_ids.tolist() == [0]
-    assert pipeline.step(points, stamp * TENTH, frame).track_ids.tolist() == [0 if kept else 1]
+def test_all_tracks_end_when_time_jumps_or_the_frame_changes(drive, dt, frame, survives):
+    drive.scan(car(), times=3)
+    assert drive.scan(car(), dt=dt, frame=frame) == [0 if survives else 1]
 
 
-def test_a_scan_of_another_place_is_not_fused_with_the_last(street):
-    here, elsewhere = follow([street[0], rotate_z(street[-1], 2.0)], points=256)
-    assert elsewhere.track_ids.min() > here.track_ids.max()
+def test_reset_ends_all_tracks_and_ids_are_not_reused(drive):
+    drive.scan(car(), times=3)
+    drive.tracker.reset()
+    assert drive.scan(car()) == [1]
 
 
-@pytest.mark.parametrize("tick", [0, 1])
-def test_scans_with_no_real_stamps_do_not_lag_and_give_no_velocity(tick):
-    pipeline, (points, _) = Pipeline(points=256), seen_object()
-    results = [pipeline.step(np.add(points, (0.3 * i, 0, 0)), tick * i) for i in range(8)]
-    assert results[-1].boxes[0, 0] - results[0].boxes[0, 0] == pytest.approx(2.1, abs=0.2)
-    assert np.isnan([each.velocities for each in results[1:]]).all()
-
-
-@pytest.mark.parametrize("stamp", [0.1, None, "1", np.nan])
-def test_a_stamp_that_is_not_in_nanoseconds_is_refused(stamp):
-    with pytest.raises(PcnError, match="nanoseconds"):
-        Pipeline(points=256).step(seen_object()[0], stamp)
-
-
-@settings(max_examples=15)
-@given(
-    st.lists(
-        st.tuples(
-            st.integers(-2, 12),
-            st.lists(st.tuples(st.sampled_from(["car", "pedestrian"]), *[st.floats(-2, 2)] * 3, st.integers(1, 90))),
-        ),
-        max_size=7,
-    )
+@pytest.mark.parametrize(
+    ("radius", "landmarks", "survives"),
+    [(8, [], True), (5, [], False), (5, posts(), True)],
+    ids=["same", "new", "fits"],
 )
-def test_any_sequence_keeps_every_point_and_draws_each_track_once(steps):
-    pipeline, stamp = Pipeline(points=256), 0
-    for tenths, things in steps:
-        parts = [
-            rotate_z(seen_object(label)[0][::every], yaw / 9) + np.array([x, y, 0])
-            for label, x, y, yaw, every in things
-        ]
-        ids = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        rows, stamp = cloud(np.vstack([np.zeros((0, 3)), *parts]), cluster_id=(ids, "i4")), stamp + tenths * TENTH
-        result = pipeline.step(rows, stamp)
-        assert len(result.scan.rows) == len(rows) + 256 * len(result.boxes)
-        assert np.array_equal(points_of(result.scan.rows[: len(rows)]), points_of(rows))
-        assert np.isfinite(points_of(result.scan.rows)).all()
-        assert len(set(result.track_ids) - {-1}) == len(result.boxes)
-        assert np.isfinite(result.velocities).all() or (tenths == 0 and np.isnan(result.velocities).all())
-        assert (result.boxes[:, 3:6] > 0).all()
-        assert ((result.scan.rows["confidence"] >= 0) & (result.scan.rows["confidence"] <= 1)).all()
+def test_all_tracks_end_when_the_ranges_change_and_no_ego_motion_fits(drive, radius, landmarks, survives):
+    drive.scan(car(), round_wall(8), *landmarks)
+    assert (drive.scan(car(), round_wall(radius), *landmarks)[0] == 0) == survives
+
+
+def test_the_velocity_of_a_moving_car_is_learnt(drive):
+    for i in range(8):
+        assert drive.scan(car(x=10 + 1.5 * i)) == [0]
+    assert drive.objects.velocities[0] == pytest.approx([15, 0, 0], abs=0.1)
+
+
+def test_a_standing_person_keeps_its_id_when_the_sensor_drives_fast(drive):
+    for i in range(3):
+        assert drive.scan(person(x=10 - 3 * i), *posts(translation=-3 * i))[0] == 0
+
+
+def test_a_new_track_has_the_velocity_of_the_static_scene(drive):
+    drive.scan(*posts())
+    drive.scan(car(), *posts(translation=-2 + 1j))
+    assert drive.objects.velocities[0] == pytest.approx([-20, 10, 0], abs=0.01)
+
+
+def test_a_standing_person_is_followed_through_an_ever_sharper_turn(drive):
+    # The later rotations are out of reach of a search that does not start from the previous one.
+    for rotation in np.cumsum([0, 0.2, 0.4, 0.6]):
+        assert drive.scan(person(10 * np.cos(rotation), 10 * np.sin(rotation)), *posts(rotation))[0] == 0
+    x, y = drive.objects.boxes[0, :2]
+    assert drive.objects.velocities[0] == pytest.approx([-6 * y, 6 * x, 0], abs=0.1)
+
+
+@pytest.mark.parametrize("dt", [0, 1e-9])
+def test_velocities_are_nan_from_the_second_scan_if_the_stamps_stand_still(drive, dt):
+    drive.scan(car())
+    assert np.isfinite(drive.objects.velocities).all()
+    drive.scan(car(), dt=dt)
+    assert np.isnan(drive.objects.velocities).all()
+
+
+def test_one_reversed_detection_does_not_turn_a_track_but_many_do(drive):
+    drive.scan(car())
+    drive.scan(car(yaw=np.pi))
+    assert np.cos(drive.objects.boxes[0, 6]) == pytest.approx(1)
+    drive.scan(car(yaw=np.pi), times=5)
+    assert np.cos(drive.objects.boxes[0, 6]) == pytest.approx(-1)
+
+
+def test_the_label_is_the_track_s_class_and_the_confidence_its_share_of_the_votes(drive):
+    drive.scan(car())
+    drive.scan(car(label="van"))
+    assert CLASSES[drive.labels.class_ids[0]] == "car"
+    assert drive.labels.confidence[0] == pytest.approx(0.95 / 1.95)
+
+
+def test_a_hit_has_a_full_vote_however_little_of_the_object_it_shows(drive):
+    drive.scan(car())
+    drive.scan(car(label="van", points=np.resize([[8, -1, -0.75], [8, 1, 0.75]], (200, 3))))
+    assert drive.labels.confidence[0] == pytest.approx(0.95 / 1.95)
+
+
+@pytest.mark.parametrize(("size", "is_published"), [((0.4, 0.4, 0.4), True), ((4, 2, 1.5), False)])
+def test_only_large_declined_clusters_vote_a_track_out_of_the_output(drive, size, is_published):
+    drive.scan(car(), times=3)
+    assert drive.scan(clutter(size=size), times=8) == [0 if is_published else UNTRACKED]
+    assert len(drive.objects.boxes) == is_published
+    assert drive.scan(car(), times=2) == [0]
+
+
+def test_a_shape_holds_the_points_of_earlier_scans_but_not_of_this_one(drive):
+    drive.scan(car(shape_value=0.125))
+    assert (drive.objects.shapes == 0.125).all()
+    drive.scan(car(shape_value=0.25))
+    is_corner = np.isclose(np.abs(drive.objects.shapes[0]), 0.5).all(axis=0)
+    assert is_corner.sum() == 8
+    assert (drive.objects.shapes[0][:, ~is_corner] == 0.25).all()
+
+
+def test_the_points_of_fragments_are_not_accumulated(drive):
+    drive.scan(car(), times=3)
+    drive.scan(clutter(x=11.8), times=2)
+    assert drive.objects.shapes[0].any(axis=0).sum() == 8
+
+
+def test_settings_change_the_tracker():
+    drive = Drive(lifecycle={"max_coast_time": 3})
+    drive.scan(car(), times=3)
+    drive.scan(times=20)
+    assert drive.scan(car()) == [0]
+
+
+def test_a_misspelt_setting_is_refused_with_a_hint():
+    with pytest.raises(SettingsError, match="did you mean 'max_coast_time'"):
+        TrackerSettings.checked(lifecycle={"max_cost_time": 3})
