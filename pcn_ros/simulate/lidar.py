@@ -1,88 +1,147 @@
-"""A spinning LiDAR: where its beams point, which hits it reports, and how wrong their ranges are."""
+"""The model of a spinning LiDAR: its beam pattern, range noise, mixed pixels and lost returns.
+
+A beam is one laser. A ray is one firing of a beam, at one azimuth. Arrays over all rays are (beams, azimuths).
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from pcn_ros.geometry import Array
 
+# The Velodyne HDL-64E, which recorded KITTI. In degrees.
 HDL64_ELEVATIONS = np.concatenate([np.linspace(2, -8.33, 32), np.linspace(-8.83, -24.33, 32)])
-# Beams, lowest and highest elevation and azimuth step, in degrees, after common sensors.
-PATTERNS = (
-    (16, -15, 15, 0.2),
-    (32, -30.7, 10.7, 0.33),
-    (32, -16, 7, 0.2),
-    (40, -16, 7, 0.2),
-    (64, -24.8, 2, 0.17),
-    (64, -22.5, 22.5, 0.35),
-    (64, -16.6, 16.6, 0.18),
-    (128, -22.5, 22.5, 0.35),
-    (128, -15, 8, 0.2),
+HDL64_AZIMUTH_STEP = 0.18
+
+MIN_EDGE_DEPTH = 0.4  # metres: neighbouring rays whose ranges differ by more lie across an edge
+# Metres. The signal levels off within this range, so very dark surfaces are sometimes lost even close by.
+SIGNAL_PLATEAU_RANGE = 12.0
+
+
+class BeamPattern(NamedTuple):
+    """Evenly spaced beams. Angles are in degrees."""
+
+    beams: int
+    min_elevation: float
+    max_elevation: float
+    azimuth_step: float
+
+
+COMMON_PATTERNS = (
+    BeamPattern(16, -15, 15, 0.2),
+    BeamPattern(32, -30.7, 10.7, 0.33),
+    BeamPattern(32, -16, 7, 0.2),
+    BeamPattern(40, -16, 7, 0.2),
+    BeamPattern(64, -24.8, 2, 0.17),
+    BeamPattern(64, -22.5, 22.5, 0.35),
+    BeamPattern(64, -16.6, 16.6, 0.18),
+    BeamPattern(128, -22.5, 22.5, 0.35),
+    BeamPattern(128, -15, 8, 0.2),
 )
+
+
+class Returns(NamedTuple):
+    """The N points that the sensor reports. Indices are into the flattened (beams, azimuths) rays."""
+
+    ray_indices: Array  # (N,) the ray along which each point is reported
+    source_indices: Array  # (N,) the ray whose hit was measured: for a mixed pixel, a neighbour
+    ranges: Array  # (N,) with noise
 
 
 @dataclass(frozen=True)
 class Lidar:
-    elevations: Array  # degrees
-    azimuth_step: float = 0.18  # degrees
-    height: float = 1.73
-    noise: float = 0.015  # of each range
-    miscalibration: float = 0.015  # of each beam's ranges
-    reach: float = 190.0  # the range at which a white wall fades; infinite: every hit returns
+    elevations: Array  # (beams,) degrees
+    azimuth_step: float = HDL64_AZIMUTH_STEP  # degrees
+    height: float = 1.73  # metres above the ground
+    noise: float = 0.015  # standard deviation of each range, in metres
+    miscalibration: float = 0.015  # standard deviation of each beam's range bias, in metres
+    reach: float = 190.0  # the range at which a white wall stops returning; if infinite, every hit returns
     max_range: float = 100.0
 
     @classmethod
     def random(cls, rng: Generator, ideal: bool = False) -> "Lidar":
         """Most are 64 beams on a car's roof. An ideal one, as in a robot simulator, loses no return."""
-        if rng.random() < (0.2 if ideal else 0.65):
-            elevations, step, height = HDL64_ELEVATIONS + rng.normal(0, 0.04, 64), 0.18, rng.normal(1.67, 0.07)
+        hdl64_probability = 0.2 if ideal else 0.65
+        if rng.random() < hdl64_probability:
+            elevations = HDL64_ELEVATIONS + rng.normal(0, 0.04, 64)
+            azimuth_step = HDL64_AZIMUTH_STEP
+            height = rng.normal(1.67, 0.07)
         else:
-            beams, low, high, step = PATTERNS[rng.integers(len(PATTERNS))]
-            elevations = np.linspace(low, high, beams)
+            pattern = COMMON_PATTERNS[rng.integers(len(COMMON_PATTERNS))]
+            elevations = np.linspace(pattern.min_elevation, pattern.max_elevation, pattern.beams)
+            azimuth_step = pattern.azimuth_step
             height = rng.uniform(0.4, 2.6) if rng.random() < 0.4 else rng.uniform(1.55, 2.0)
-        noise, miscalibration = rng.uniform(0.004, 0.025), rng.uniform(0.005, 0.04)
-        return cls(
-            elevations, step, height, noise, 0 if ideal else miscalibration, np.inf if ideal else rng.uniform(100, 220)
-        )
+        noise = rng.uniform(0.004, 0.025)
+        miscalibration = rng.uniform(0.005, 0.04)
+        if ideal:
+            return cls(elevations, azimuth_step, height, noise, miscalibration=0, reach=np.inf)
+        return cls(elevations, azimuth_step, height, noise, miscalibration, reach=rng.uniform(100, 220))
 
-    def directions(self, rng: Generator) -> Array:
-        """(beams, steps, 3): where the sensor believes that each ray points."""
-        elevation = np.radians(self.elevations)[:, None]
-        phase = rng.uniform(0, self.azimuth_step, elevation.shape) * (self.miscalibration > 0)
-        azimuth = np.radians(np.arange(0, 360, self.azimuth_step) + phase).astype(np.float32)
-        rays = np.empty((*azimuth.shape, 3), np.float32)
-        rays[..., 0], rays[..., 1] = np.cos(elevation) * np.cos(azimuth), np.cos(elevation) * np.sin(azimuth)
-        rays[..., 2] = np.sin(elevation)
-        return rays
+    def ray_directions(self, rng: Generator) -> Array:
+        """(beams, azimuths, 3) unit vectors in the sensor's frame."""
+        elevations = np.radians(self.elevations)[:, None]
+        azimuth_offsets = rng.uniform(0, self.azimuth_step, elevations.shape)
+        if self.miscalibration <= 0:
+            # The beams of a perfect sensor all fire at the same azimuths.
+            azimuth_offsets[:] = 0
+        azimuths = np.radians(np.arange(0, 360, self.azimuth_step) + azimuth_offsets).astype(np.float32)
+        directions = np.empty((*azimuths.shape, 3), np.float32)
+        directions[..., 0] = np.cos(elevations) * np.cos(azimuths)
+        directions[..., 1] = np.cos(elevations) * np.sin(azimuths)
+        directions[..., 2] = np.sin(elevations)
+        return directions
 
-    def origins(self, rays: Array, rng: Generator) -> Array:
-        """Each laser sits a little beside and above the place that its calibration says."""
-        aside, above = rng.normal(0, 0.7 * self.miscalibration, (2, len(rays), 1)).astype(np.float32)
-        return np.stack([-aside * rays[..., 1], aside * rays[..., 0], np.broadcast_to(above, rays.shape[:2])], axis=2)
+    def ray_origins(self, directions: Array, rng: Generator) -> Array:
+        """(beams, azimuths, 3). Each laser is slightly off its calibrated position, sideways and vertically."""
+        lateral, vertical = rng.normal(0, 0.7 * self.miscalibration, (2, len(directions), 1)).astype(np.float32)
+        x = -lateral * directions[..., 1]
+        y = lateral * directions[..., 0]
+        z = np.broadcast_to(vertical, directions.shape[:2])
+        return np.stack([x, y, z], axis=2)
 
-    def measure(self, distance: Array, brightness: Array, rng: Generator) -> tuple[Array, Array, Array]:
-        """From (beams, steps) true ranges: the rays that report, the hit that each reports (flat), and its range."""
-        source = np.arange(distance.size).reshape(distance.shape)
-        error = self.noise * rng.standard_normal(distance.shape, np.float32)
-        seen = distance < self.max_range
+    def measure(self, true_ranges: Array, reflectance: Array, rng: Generator) -> Returns:
+        """What the sensor reports, given (beams, azimuths) true ranges (infinite for a miss) and reflectances."""
+        source_indices = np.arange(true_ranges.size).reshape(true_ranges.shape)
+        range_errors = self.noise * rng.standard_normal(true_ranges.shape, np.float32)
         if np.isfinite(self.reach):
-            error += rng.normal(0, self.miscalibration, (len(distance), 1))
-            # A beam has width. Beside an edge it may still catch the nearer surface, weakly and late.
-            spill, lateness = rng.uniform(0, 0.5), rng.uniform(0.01, 0.09)
-            for step in (1, -1):
-                ray = np.flatnonzero(np.roll(distance, step, axis=1) + 0.4 < distance)
-                beside, catches = np.roll(source, step, axis=1).take(ray), rng.random(len(ray)) < spill
-                source.flat[ray[catches]] = beside[catches]
-                error.flat[np.where(catches, ray, beside)] += rng.laplace(0.6 * lateness, lateness, len(ray))
-            distance = distance.take(source)
-            gain = np.exp(
-                rng.normal(0, 0.4, (len(distance), 1)) + 0.6 * rng.standard_normal(distance.shape, np.float32)
-            )
-            # Very dark surfaces fail at any range, some of the time.
-            seen = (brightness.take(source) * gain * self.reach**2 > distance**2 + 12.0**2) & (
-                distance < self.max_range
-            )
-            seen &= rng.random(distance.shape, np.float32) > rng.uniform(0, 0.1)
-        ray = np.flatnonzero(seen)
-        return ray, source.take(ray), distance.take(ray) + error.take(ray)
+            beam_bias = rng.normal(0, self.miscalibration, (len(true_ranges), 1))
+            range_errors += beam_bias
+            _add_mixed_pixels(true_ranges, source_indices, range_errors, rng)
+            ranges = true_ranges.take(source_indices)
+            is_detected = self._detect(ranges, reflectance.take(source_indices), rng)
+        else:
+            ranges = true_ranges
+            is_detected = ranges < self.max_range
+        ray_indices = np.flatnonzero(is_detected)
+        measured_ranges = ranges.take(ray_indices) + range_errors.take(ray_indices)
+        return Returns(ray_indices, source_indices.take(ray_indices), measured_ranges)
+
+    def _detect(self, ranges: Array, reflectance: Array, rng: Generator) -> Array:
+        """(beams, azimuths) mask of the returns that are in range, strong enough and not dropped at random."""
+        beam_log_gain = rng.normal(0, 0.4, (len(ranges), 1))
+        ray_log_gain = 0.6 * rng.standard_normal(ranges.shape, np.float32)
+        gain = np.exp(beam_log_gain + ray_log_gain)
+        is_strong = reflectance * gain * self.reach**2 > ranges**2 + SIGNAL_PLATEAU_RANGE**2
+        dropout_draws = rng.random(ranges.shape, np.float32)
+        dropout_rate = rng.uniform(0, 0.1)
+        return is_strong & (ranges < self.max_range) & (dropout_draws > dropout_rate)
+
+
+def _add_mixed_pixels(true_ranges: Array, source_indices: Array, range_errors: Array, rng: Generator) -> None:
+    """A beam has width, so a ray that just passes an edge may still return from it, with too long a range.
+
+    All three arrays are (beams, azimuths). `source_indices` and `range_errors` are changed in place.
+    """
+    mix_probability = rng.uniform(0, 0.5)
+    error_scale = rng.uniform(0.01, 0.09)
+    for shift in (1, -1):
+        neighbour_ranges = np.roll(true_ranges, shift, axis=1)
+        far_rays = np.flatnonzero(neighbour_ranges + MIN_EDGE_DEPTH < true_ranges)
+        near_rays = np.roll(source_indices, shift, axis=1).take(far_rays)
+        is_mixed = rng.random(len(far_rays)) < mix_probability
+        source_indices.flat[far_rays[is_mixed]] = near_rays[is_mixed]
+        # The outermost ray that returns from the near surface gets the error.
+        outermost_rays = np.where(is_mixed, far_rays, near_rays)
+        range_errors.flat[outermost_rays] += rng.laplace(0.6 * error_scale, error_scale, len(far_rays))

@@ -1,53 +1,81 @@
-"""Procedural cars, vans, trucks and buses."""
+"""Procedural cars, vans, trucks and buses.
+
+Only the left half of a vehicle is built, with x running backwards from its nose. It is then mirrored and turned to
+face +x.
+"""
 
 import numpy as np
 from numpy.random import Generator
 
-from pcn_ros.simulate.body import Body
-from pcn_ros.simulate.builds import BUILDS
+from pcn_ros.simulate.body import VehicleBody
+from pcn_ros.simulate.body_styles import BODY_STYLES, BodyStyle, Range
 from pcn_ros.simulate.shapes import Shape
-from pcn_ros.simulate.solids import Material, Solid, block, join, tube
+from pcn_ros.simulate.solids import Material, Solid, block, merge, tube
+
+TRUCK_FRONT_AXLE = 1.2  # metres behind the nose
+TANDEM_AXLE_MIN_LENGTH = 8.5  # a longer truck has two rear axles
 
 
 def vehicle(label: str, rng: Generator) -> Shape:
-    builds = list(BUILDS[label].values())
-    shares = np.array([build.share for build in builds])
-    build = builds[rng.choice(len(builds), p=shares / shares.sum())]
-    # Long vehicles of a build tend to be wide too.
-    bulk = rng.random()
-    length, width = (
-        float(np.interp(0.7 * bulk + 0.3 * rng.random(), (0.1, 0.9), s)) for s in (build.length, build.width)
-    )
-    height, wheel = rng.uniform(*build.height), rng.uniform(*build.wheel)
-    overhang = min(0.19 * length, 2.3) * rng.uniform(0.85, 1.15, 2)
-    axles = [1.2] if label == "truck" else [overhang[0], length - overhang[1]]
-    parts = Body(build, np.array([length, width, height]), axles, wheel, rng).parts()
+    """A random "car", "van", "truck" or "bus". For a truck, the body is only the cab."""
+    style = _random_style(label, rng)
+    size_factor = rng.random()
+    length = _correlated_size(style.length, size_factor, rng)
+    width = _correlated_size(style.width, size_factor, rng)
+    height = rng.uniform(*style.height)
+    wheel_radius = rng.uniform(*style.wheel_radius)
+    front_overhang, rear_overhang = min(0.19 * length, 2.3) * rng.uniform(0.85, 1.15, 2)
+    axles = [TRUCK_FRONT_AXLE] if label == "truck" else [front_overhang, length - rear_overhang]
+
+    parts = VehicleBody(style, np.array([length, width, height]), axles, wheel_radius, rng).parts()
     if label == "truck":
-        load, rear_axles = _load(length, width, height, wheel, rng)
-        parts += load
+        rear_parts, rear_axles = _truck_rear(length, width, height, wheel_radius, rng)
+        parts += rear_parts
         axles += rear_axles
-    for axle in axles:
-        parts.append(
-            tube((axle, width / 2 - 0.75 * wheel, wheel), (axle, width / 2 - 0.02, wheel), wheel, Material.RUBBER, 12)
-        )
-    # The parts run backwards from the nose, on the left side.
-    return Shape.of(label, join(parts).mirrored().moved(scale=(-1, 1, 1)))
+    parts += [_wheel(axle, width, wheel_radius) for axle in axles]
+    return Shape.from_solid(label, merge(parts).with_mirror_image().moved(scale=(-1, 1, 1)))
 
 
-def _load(cab: float, width: float, height: float, wheel: float, rng: Generator) -> tuple[list[Solid], list[float]]:
-    """A truck's chassis with a box, a flat bed or a tank, and its rear axles."""
-    start, end = cab + 0.12, cab + rng.uniform(3, 5.5 + 8 * (width - 2))
-    deck, kind = 2 * wheel + 0.12, rng.random()
-    top = min(height + rng.uniform(0, 0.9), 4) if kind < 0.65 else deck + rng.uniform(0.4, 1.3)
-    parts = [
-        block((cab, 0, wheel), (end - 0.1, 0.45, deck), Material.RUBBER),
-        block((end - 0.2, 0, wheel), (end - 0.1, 0.47 * width, wheel + 0.15)),
-        block((start, 0.4, 0.8 * wheel), (start + rng.uniform(0.6, 2), width / 2, deck - 0.15)),
-        block((start, 0, deck), (end, width / 2, top)),
-    ]
-    if kind > 0.9:
-        parts[-1] = tube(
-            (start, 0, deck + 0.45 * width), (end, 0, deck + 0.45 * width), 0.48 * width, Material.PAINT, 12
-        )
-    last = end - rng.uniform(0.2, 0.3) * (end - cab)
-    return parts, [last, last - 1.3] if end > 8.5 else [last]
+def _random_style(label: str, rng: Generator) -> BodyStyle:
+    styles = list(BODY_STYLES[label].values())
+    weights = np.array([style.weight for style in styles])
+    return styles[rng.choice(len(styles), p=weights / weights.sum())]
+
+
+def _correlated_size(limits: Range, size_factor: float, rng: Generator) -> float:
+    """A size that mostly follows `size_factor`, from 0 to 1, because long vehicles tend to be wide too."""
+    return float(np.interp(0.7 * size_factor + 0.3 * rng.random(), (0.1, 0.9), limits))
+
+
+def _wheel(axle: float, vehicle_width: float, radius: float) -> Solid:
+    inner_hub = (axle, vehicle_width / 2 - 0.75 * radius, radius)
+    outer_hub = (axle, vehicle_width / 2 - 0.02, radius)
+    return tube(inner_hub, outer_hub, radius, Material.RUBBER, sides=12)
+
+
+def _truck_rear(
+    cab_length: float, width: float, cab_height: float, wheel_radius: float, rng: Generator
+) -> tuple[list[Solid], list[float]]:
+    """The chassis behind the cab, carrying a box, a flat bed or a tank; and the x of each rear axle."""
+    front = cab_length + 0.12
+    rear = cab_length + rng.uniform(3, 5.5 + 8 * (width - 2))
+    deck = 2 * wheel_radius + 0.12
+    load_draw = rng.random()
+    has_box = load_draw < 0.65
+    has_tank = load_draw > 0.9
+    load_top = min(cab_height + rng.uniform(0, 0.9), 4) if has_box else deck + rng.uniform(0.4, 1.3)
+
+    chassis = block((cab_length, 0, wheel_radius), (rear - 0.1, 0.45, deck), Material.RUBBER)
+    rear_bumper = block((rear - 0.2, 0, wheel_radius), (rear - 0.1, 0.47 * width, wheel_radius + 0.15))
+    fuel_tank = block((front, 0.4, 0.8 * wheel_radius), (front + rng.uniform(0.6, 2), width / 2, deck - 0.15))
+    if has_tank:
+        axis_height = deck + 0.45 * width
+        load = tube((front, 0, axis_height), (rear, 0, axis_height), 0.48 * width, Material.PAINT, sides=12)
+    else:
+        load = block((front, 0, deck), (rear, width / 2, load_top))
+
+    last_axle = rear - rng.uniform(0.2, 0.3) * (rear - cab_length)
+    axles = [last_axle]
+    if rear > TANDEM_AXLE_MIN_LENGTH:
+        axles.append(last_axle - 1.3)
+    return [chassis, rear_bumper, fuel_tank, load], axles
