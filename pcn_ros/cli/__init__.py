@@ -1,7 +1,8 @@
-"""The `pcn_ros` command. Each subcommand imports its heavy parts only when it runs."""
+"""The `pcn_ros` command. Each subcommand imports its slow dependencies only when it runs, so `--help` is quick."""
 
 import signal
 import sys
+from types import FrameType
 
 import typer
 
@@ -47,10 +48,14 @@ for command in (
 
 
 def main() -> None:
-    # Ending by an exception lets half-written output be removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _exit_on_signal)
     keep_freed_memory()
     try:
         app(prog_name="pcn_ros")
     except PcnError as error:
         sys.exit(f"pcn_ros: {error}")
+
+
+def _exit_on_signal(signal_number: int, _frame: FrameType | None) -> None:
+    """Exit through an exception, so that half-written output is removed on the way."""
+    sys.exit(128 + signal_number)

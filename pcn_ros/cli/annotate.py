@@ -1,68 +1,87 @@
+"""`pcn_ros annotate`: edit a part's suction labels."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pcn_ros.cli.console import remark
+from pcn_ros.cli.console import log
 from pcn_ros.cli.options import with_settings
-from pcn_ros.cli.pages import Browser, Port, serve
+from pcn_ros.cli.pages import DEFAULT_PORT, BrowserOption, PortOption, serve
 from pcn_ros.errors import OutputError
 from pcn_ros.settings import CupSettings, MethodSettings, PartSettings, SuctionSettings
 
+DEFAULT_LABEL_FOLDER = Path("labels")
+
 
 class AnnotateSettings(MethodSettings, CupSettings, PartSettings):
-    pass
+    """The settings that this command takes as options."""
 
 
 @with_settings(AnnotateSettings)
 def annotate(
     settings: AnnotateSettings,
-    part: Annotated[Path, typer.Argument(help="A mesh file, or a label file to go on with.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder of label files, or one .npz file.")] = Path(
-        "labels"
-    ),
-    port: Port = 8080,
-    browser: Browser = True,
+    part: Annotated[Path, typer.Argument(help="A mesh file, or a label file to continue editing.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder of label files, or one .npz file.")
+    ] = DEFAULT_LABEL_FOLDER,
+    port: PortOption = DEFAULT_PORT,
+    browser: BrowserOption = True,
 ) -> None:
     """Correct a part's computed labels in a browser, to train on. Each click is saved at once."""
-    from pcn_ros.io.labels import SUFFIX, is_label_file
     from pcn_ros.suction.annotation import Annotation
     from pcn_ros.viewer.annotate import AnnotateView
 
-    path = next((each for each in (part, output) if is_label_file(each)), output / f"{part.name}{SUFFIX}")
-    if path != part and path.exists():
-        _check_same(settings, part, path)
-    elif path != part:
-        _start(settings, part, path)
-    annotation = Annotation(path)
-    remark(f"FaceLabels: {path}")
+    label_path = _prepare_label_file(settings, part, output)
+    annotation = Annotation(label_path)
+    log(f"Labels: {label_path}")
     try:
         serve(AnnotateView(annotation, port), browser)
     finally:
         if annotation.unsaved:
-            remark(f"{path} could not be written: the edits are in {annotation.rescue()}")
+            log(f"{label_path} could not be written: the edits are in {annotation.rescue()}")
 
 
-def _start(settings: AnnotateSettings, part: Path, path: Path) -> None:
+def _prepare_label_file(settings: AnnotateSettings, part: Path, output: Path) -> Path:
+    """Return the label file to edit, creating it if this part has none yet."""
+    from pcn_ros.io.labels import SUFFIX, is_label_file
+
+    if is_label_file(part):
+        return part
+    label_path = output if is_label_file(output) else output / f"{part.name}{SUFFIX}"
+    if not label_path.exists():
+        _create_labels(settings, part, label_path)
+    elif not _labels_match(settings, part, label_path):
+        raise OutputError(
+            f"{label_path} is for another file, unit or cup: open it by its own name, or choose another -o"
+        )
+    return label_path
+
+
+def _create_labels(settings: AnnotateSettings, part: Path, label_path: Path) -> None:
     from pcn_ros.suction.analyse import SuctionAnalyzer
     from pcn_ros.suction.annotation import starting_labels
 
     analyzer = SuctionAnalyzer(**settings.of(SuctionSettings))
-    starting_labels(analyzer.analyze(part, settings.unit), analyzer, part.name).save(path)
+    analysis = analyzer.analyze(part, settings.unit)
+    starting_labels(analysis, analyzer, part.name).save(label_path)
 
 
-def _check_same(settings: AnnotateSettings, part: Path, path: Path) -> None:
-    """Labels are reopened only for the file, unit and cup that they were made for."""
+def _labels_match(settings: AnnotateSettings, part: Path, label_path: Path) -> bool:
+    """Whether existing labels were made for this file, and for the cup and the unit if those are given."""
     import numpy as np
 
     from pcn_ros.io.labels import FaceLabels
     from pcn_ros.io.parts import file_hash, read_part
 
-    labels = FaceLabels.load(path)
-    same = labels.sha256 == file_hash(part)
-    same &= settings.cup_diameter in (labels.cup_diameter, CupSettings().cup_diameter)
-    if same and settings.unit:
-        given = read_part(part, settings.unit)
-        same = np.isclose(np.ptp(given.vertices[given.faces]), np.ptp(labels.vertices), rtol=0.2).item()
-    if not same:
-        raise OutputError(f"{path} is for another file, unit or cup: open it by its own name, or choose another -o")
+    labels = FaceLabels.load(label_path)
+    if labels.sha256 != file_hash(part):
+        return False
+    is_cup_given = settings.cup_diameter != CupSettings().cup_diameter
+    if is_cup_given and settings.cup_diameter != labels.cup_diameter:
+        return False
+    if not settings.unit:
+        return True
+    # A label file does not record the unit, so compare the sizes.
+    mesh = read_part(part, settings.unit)
+    return bool(np.isclose(np.ptp(mesh.vertices[mesh.faces]), np.ptp(labels.vertices), rtol=0.2))

@@ -1,15 +1,16 @@
-from collections import Counter, deque
-from collections.abc import Callable, Iterator
+"""`pcn_ros complete`: run the LiDAR pipeline on files."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from pcn_ros.classes import CLASSES
-from pcn_ros.cli.console import play_with_progress, progress_bar, remark
+from pcn_ros.cli.console import log, play_with_progress, progress_bar
 from pcn_ros.cli.options import with_settings
 from pcn_ros.errors import InputError, SettingsError
 from pcn_ros.process import loading
@@ -19,9 +20,11 @@ if TYPE_CHECKING:
     from pcn_ros.io.recording import Event
     from pcn_ros.lidar.pipeline import Result
 
+COMPLETED_TOPIC = "/completed"
+
 
 class CompleteSettings(BagSettings, SegmenterSettings, PipelineSettings):
-    pass
+    """The settings that this command takes as options."""
 
 
 @with_settings(CompleteSettings)
@@ -32,8 +35,8 @@ def complete(
         Path | None, typer.Option("--output", "-o", help="A cloud file for one scan, or a new folder.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print each scan's objects as a line of JSON.")] = False,
-    cluster: Annotated[bool, typer.Option("--cluster", help="Treat each cloud as one object.")] = False,
-    kind: Annotated[
+    one_object: Annotated[bool, typer.Option("--cluster", help="Treat each cloud as one object.")] = False,
+    folder_format: Annotated[
         Literal["bag", "pcd", "ply", "npy", "bin"] | None,
         typer.Option("--format", help="What a new folder holds. Default: bag for a bag, else pcd."),
     ] = None,
@@ -42,62 +45,87 @@ def complete(
     """Segment scans, and track and complete their objects. Every measured point is kept."""
     if not (output or as_json):
         raise SettingsError("give -o for the completed clouds, --json for the objects, or both")
-    from pcn_ros.io.saving import saver
+    from pcn_ros.io.saving import SaveEvents, scan_writer
     from pcn_ros.sources import is_bag, open_source
 
-    recording, from_bag = open_source(source, settings.bag_topic), is_bag(Path(source).expanduser())
-    # Files of one object each have no times, and are seldom one object's.
-    settings = settings.model_copy(update={"track": settings.track and (from_bag or not cluster)})
-    found: Counter[str] = Counter()
-    numbers = count()
+    recording = open_source(source, settings.bag_topic)
+    source_is_bag = is_bag(Path(source).expanduser())
+    if one_object and not source_is_bag:
+        # Such files have no times, and seldom show the same object.
+        settings = settings.model_copy(update={"track": False})
+    if folder_format is None:
+        folder_format = "bag" if source_is_bag else "pcd"
 
-    def note(result: "Result") -> None:
-        found.update(CLASSES[class_id] for class_id in result.class_ids)
-        if as_json:
+    reporter = _ResultReporter(as_json)
+    with ExitStack() as stack:
+        save: SaveEvents = _discard
+        if output:
+            save = stack.enter_context(scan_writer(output, folder_format, recording.scans, COMPLETED_TOPIC, force))
+        bar = stack.enter_context(progress_bar())
+        events = play_with_progress(recording, bar, "Completing")
+        save(_complete_scans(events, settings, one_object, source, reporter))
+    reporter.print_summary(str(output or source), recording.scans)
+
+
+class _ResultReporter:
+    """Counts the completed objects. With `as_json`, it also prints each scan's, and the summary goes to stderr."""
+
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self._class_counts: Counter[str] = Counter()
+        self._scan_index = 0
+
+    def add(self, result: "Result") -> None:
+        self._class_counts.update(CLASSES[class_id] for class_id in result.class_ids)
+        if self._as_json:
             from pcn_ros.lidar.report import json_line
 
-            print(json_line(result, next(numbers)), flush=True)
+            print(json_line(result, self._scan_index), flush=True)
+        self._scan_index += 1
 
-    kind = kind or ("bag" if from_bag else "pcd")
-    with ExitStack() as stack:
-        save = output and stack.enter_context(saver(output, kind, recording.scans, "/completed", force))
-        played = play_with_progress(recording, stack.enter_context(progress_bar()), "Completing")
-        events = _completed(played, settings, cluster, source, note)
-        if save:
-            save(events)
+    def print_summary(self, name: str, scan_count: int) -> None:
+        scans = "1 scan" if scan_count == 1 else f"{scan_count} scans"
+        objects = ", ".join(f"{count} {label}" for label, count in self._class_counts.most_common())
+        summary = f"{name}: {scans}; completed {objects or 'nothing'}"
+        if self._as_json:
+            log(summary)
         else:
-            deque(events, maxlen=0)
-    objects = ", ".join(f"{number} {label}" for label, number in found.most_common()) or "nothing"
-    summary = f"{output or source}: {recording.scans} scan{'s' * (recording.scans != 1)}; completed {objects}"
-    (remark if as_json else print)(summary)
+            print(summary)
 
 
-def _completed(
-    events: Iterator["Event"],
-    settings: CompleteSettings,
-    one_object: bool,
-    source: str,
-    note: Callable[["Result"], None],
+def _complete_scans(
+    events: Iterable["Event"], settings: CompleteSettings, one_object: bool, source: str, reporter: _ResultReporter
 ) -> Iterator["Event"]:
+    """Replace each scan with its completion, as it is asked for. Other events pass through."""
     with loading():
         from pcn_ros.cloud import Scan, field_names
         from pcn_ros.lidar.pipeline import Pipeline
         from pcn_ros.lidar.segmentation.segmenter import NO_CLUSTER, Segmenter
 
     segmenter = Segmenter(**settings.of(SegmenterSettings))
-    pipeline = Pipeline(**{**settings.of(PipelineSettings), "ignore_ids": [NO_CLUSTER, *settings.ignore_ids]})
-    advice = ""
+    pipeline_settings = {**settings.of(PipelineSettings), "ignore_ids": [NO_CLUSTER, *settings.ignore_ids]}
+    pipeline = Pipeline(**pipeline_settings)
+    has_given_advice = False
     for event in events:
-        if isinstance(scan := event.content, Scan):
-            grouped = one_object or settings.id_field or "cluster_id" in field_names(scan.rows)
-            try:
-                rows = scan.rows if grouped else segmenter.step(scan.rows, keep_all=True)
-                result = pipeline.step(rows, scan.stamp, scan.frame, one_object)
-            except InputError as error:
-                raise InputError(f"{source}: {error}") from None
-            if grouped and result.advice and not advice:
-                advice = f"{result.advice} (leave out --cluster)" if one_object else result.advice
-                remark(f"{source}: {advice}")
-            note(result)
-            event = replace(event, content=result.scan)
-        yield event
+        scan = event.content
+        if not isinstance(scan, Scan):
+            yield event
+            continue
+        is_segmented = one_object or settings.id_field or "cluster_id" in field_names(scan.rows)
+        try:
+            clusters = scan.rows if is_segmented else segmenter.step(scan.rows, keep_all=True)
+            result = pipeline.step(clusters, scan.stamp, scan.frame, one_object)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+        if is_segmented and result.advice and not has_given_advice:
+            remedy = " (leave out --cluster)" if one_object else ""
+            log(f"{source}: {result.advice}{remedy}")
+            has_given_advice = True
+        reporter.add(result)
+        yield replace(event, content=result.scan)
+
+
+def _discard(events: Iterable["Event"]) -> None:
+    """Run through the events without saving them."""
+    for _ in events:
+        pass

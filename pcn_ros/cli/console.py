@@ -1,4 +1,4 @@
-"""Progress and remarks, on standard error."""
+"""Progress bars and status messages. They go to standard error, which leaves standard output for results."""
 
 import shlex
 import sys
@@ -14,24 +14,25 @@ if TYPE_CHECKING:
     from pcn_ros.io.recording import Event, Recording
 
 
-def remark(text: str) -> None:
+def log(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
 @contextmanager
-def extra(name: str) -> Iterator[None]:
+def requires_extra(name: str) -> Iterator[None]:
+    """Turn a failed import into an error that says how to install the package's optional extra `name`."""
     try:
         yield
     except ModuleNotFoundError as error:
         command = shlex.join([sys.executable, "-m", "pip", "install", f".[{name}]"])
         raise MissingDependencyError(
-            f"this needs {error.name}, of the extra [{name}]: in a clone of pcn_ros, run `{command}`"
+            f"this needs {error.name}, from the extra [{name}]: in a clone of pcn_ros, run `{command}`"
         ) from None
 
 
 @contextmanager
 def progress_bar() -> Iterator["Progress"]:
-    """It leaves nothing behind, so that an error is the only line."""
+    """Shown only in a terminal, and erased at the end, so that an error message is the only line left."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -44,9 +45,11 @@ def progress_bar() -> Iterator["Progress"]:
 
 
 def play_with_progress(recording: "Recording", bar: "Progress", title: str) -> Iterator["Event"]:
+    """Yield the recording's events, and advance the bar after each scan."""
     from pcn_ros.cloud import Scan
 
     task = bar.add_task(title, total=recording.scans)
     for event in recording.play():
         yield event
-        bar.advance(task, isinstance(event.content, Scan))
+        if isinstance(event.content, Scan):
+            bar.advance(task)

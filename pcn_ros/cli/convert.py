@@ -1,3 +1,5 @@
+"""`pcn_ros convert`: write any source of scans as a ROS 2 bag."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -16,10 +18,10 @@ def convert(
 ) -> None:
     """Turn a KITTI folder into a bag that `ros2 bag play` plays."""
     from pcn_ros.io.recording import SCAN_TOPIC
-    from pcn_ros.io.saving import saver
+    from pcn_ros.io.saving import scan_writer
     from pcn_ros.sources import open_source
 
     recording = open_source(source, settings.bag_topic)
-    with saver(output, "bag", recording.scans, SCAN_TOPIC) as save, progress_bar() as bar:
+    with scan_writer(output, "bag", recording.scans, SCAN_TOPIC) as save, progress_bar() as bar:
         save(play_with_progress(recording, bar, "Converting"))
     print(f"{output}: {recording.scans} scans on {SCAN_TOPIC}")

@@ -1,10 +1,11 @@
-from functools import partial
+"""`pcn_ros data`: generate training data."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pcn_ros.cli.console import progress_bar, remark
+from pcn_ros.cli.console import log, progress_bar
 from pcn_ros.cli.options import with_settings
 from pcn_ros.settings import DataSettings
 
@@ -17,27 +18,32 @@ def data(
     """Write a seeded data set: simulated streets, CAD parts, vehicles with labelled parts, or pairs of clouds."""
     with progress_bar() as bar:
         task = bar.add_task("Simulating", total=settings.vehicles or settings.parts or settings.streets)
-        advance = partial(bar.advance, task)
+
+        def advance(count: int) -> None:
+            bar.advance(task, count)
+
+        def set_progress(completed: int, total: int) -> None:
+            bar.update(task, completed=completed, total=total)
+
         if settings.pairs:
             from pcn_ros.training.data.pairs import generate_pairs
 
-            counts = generate_pairs(
-                settings, output, remark, lambda done, total: bar.update(task, completed=done, total=total)
-            )
-            shapes = ", ".join(f"{count} {split}" for split, count in counts.items())
-            made = f"{settings.views} partial clouds and a complete one of each shape ({shapes})"
+            shape_counts = generate_pairs(settings, output, log, set_progress)
+            splits = ", ".join(f"{count} {split}" for split, count in shape_counts.items())
+            summary = f"{settings.views} partial clouds and a complete one of each shape ({splits})"
         elif settings.vehicles:
             from pcn_ros.training.data.vehicles import generate_vehicles
 
             generate_vehicles(settings, output, advance)
-            made = f"{settings.vehicles} procedural vehicles, with parts labelled by their generator"
+            summary = f"{settings.vehicles} procedural vehicles, with parts labelled by their generator"
         elif settings.parts:
             from pcn_ros.training.data.parts import generate_parts
 
             generate_parts(settings, output, advance)
-            made = f"{settings.parts} procedural parts, labelled by the seal model"
+            summary = f"{settings.parts} procedural parts, labelled by the seal model"
         else:
             from pcn_ros.training.data.streets import generate
 
-            made = f"{generate(settings, output, remark, advance)} clusters from {settings.streets} simulated streets"
-    print(f"{output}: {made}")
+            cluster_count = generate(settings, output, log, advance)
+            summary = f"{cluster_count} clusters from {settings.streets} simulated streets"
+    print(f"{output}: {summary}")

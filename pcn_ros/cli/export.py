@@ -1,9 +1,11 @@
+"""`pcn_ros export`: write a model as ONNX."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pcn_ros.cli.console import extra
+from pcn_ros.cli.console import requires_extra
 from pcn_ros.errors import OutputError
 from pcn_ros.io.files import require_force
 from pcn_ros.settings import CompleterSettings
@@ -22,10 +24,9 @@ def export(
     if output.suffix.lower() != ".onnx":
         raise OutputError(f"{output}: name a file that ends in .onnx")
     require_force(output, force)
-    with extra("export"):
+    with requires_extra("export"):
         from pcn_ros.nn.runtime.export import export as write_onnx
 
     difference = write_onnx(model, output, points, force)
-    print(
-        f"{output}: {output.stat().st_size / 1e6:.1f} MB; ONNX Runtime is typically within {difference:.0e} of PyTorch"
-    )
+    megabytes = output.stat().st_size / 1e6
+    print(f"{output}: {megabytes:.1f} MB; ONNX Runtime is typically within {difference:.0e} of PyTorch")

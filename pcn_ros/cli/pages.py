@@ -1,4 +1,4 @@
-"""What the commands that show a page share."""
+"""Options and helpers for the commands that show a page in a browser."""
 
 import os
 import signal
@@ -9,24 +9,26 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pcn_ros.cli.console import remark
+from pcn_ros.cli.console import log
 
 if TYPE_CHECKING:
     from pcn_ros.viewer.page import Page
 
-Port = Annotated[int, typer.Option(min=1, max=65535, help="The page's port, or the next free one.")]
-Browser = Annotated[bool, typer.Option(help="Open the page, where there is a screen.")]
+DEFAULT_PORT = 8080
+PortOption = Annotated[int, typer.Option(min=1, max=65535, help="The page's port. If it is taken, the next free one.")]
+BrowserOption = Annotated[bool, typer.Option(help="Open the page in a browser, if there is a display.")]
 
 
 def open_browser(url: str) -> None:
-    if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
+    has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if has_display:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
 def serve(page: "Page", browser: bool) -> None:
-    """Until Ctrl-C."""
+    """Keep the page up until Ctrl-C, then close it."""
     with closing(page), suppress(KeyboardInterrupt):
-        remark(f"Open {page.url}. Ctrl-C stops.")
+        log(f"Open {page.url}. Ctrl-C stops.")
         if browser:
             open_browser(page.url)
         while True:

@@ -1,3 +1,5 @@
+"""`pcn_ros predict`: classify shapes, or label their points or faces."""
+
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,9 +12,13 @@ from pcn_ros.errors import InputError, OutputError
 from pcn_ros.settings import DeviceSettings
 
 if TYPE_CHECKING:
+    from pcn_ros.geometry import Array
     from pcn_ros.recognise import Recogniser
 
-NORMALS = (("nx", "ny", "nz"), ("normal_x", "normal_y", "normal_z"))
+# As PLY and as PCL name them.
+NORMAL_FIELDS = (("nx", "ny", "nz"), ("normal_x", "normal_y", "normal_z"))
+# What --json prints for a file: "class" and "confidence", or "names", "of" and "labels".
+Prediction = dict[str, Any]
 
 
 @with_settings(DeviceSettings)
@@ -25,51 +31,91 @@ def predict(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each, with every label.")] = False,
 ) -> None:
-    """Name shapes, or label their points or faces, with a model that you trained."""
+    """Classify shapes, or label their points or faces, with a model that you trained."""
+    from pcn_ros.io.meshes import is_mesh_file
     from pcn_ros.recognise import Recogniser
 
     recogniser = Recogniser(model, settings.device)
     if output and (len(files) > 1 or recogniser.task != "labelling"):
         raise OutputError("-o is for a labelling model and one file")
     for path in files:
-        result = _predict(recogniser, path, output)
+        predict_file = _predict_mesh if is_mesh_file(path) else _predict_cloud
+        prediction = predict_file(recogniser, path, output)
         if as_json:
-            print(json.dumps({"file": str(path), **result}), flush=True)
-        elif "class" in result:
-            print(f"{path}: {result['class']} ({result['confidence']:.2f})", flush=True)
+            print(json.dumps({"file": str(path), **prediction}), flush=True)
         else:
-            counts = ((name, result["labels"].count(place)) for place, name in enumerate(result["names"]))
-            print(f"{path}: " + ", ".join(f"{name} {count}" for name, count in counts if count), flush=True)
+            print(f"{path}: {_summary(prediction)}", flush=True)
 
 
-def _predict(recogniser: "Recogniser", path: Path, output: Path | None) -> dict[str, Any]:
+def _predict_mesh(recogniser: "Recogniser", path: Path, output: Path | None) -> Prediction:
+    from pcn_ros.io.coloured import write_coloured_mesh
+    from pcn_ros.io.files import reading
+    from pcn_ros.io.meshes import read_mesh
+
+    mesh = read_mesh(path)
+    with reading(path, "shape"):
+        points = recogniser.sample_mesh(mesh.vertices, mesh.faces)
+        if recogniser.task == "classification":
+            return _classify(recogniser, points)
+        labels = recogniser.label_faces(mesh.vertices, mesh.faces)
+    if output:
+        write_coloured_mesh(output, mesh.vertices, mesh.faces, labels % len(COLOURS), COLOURS, overwrite=False)
+    return {"names": recogniser.names, "of": "faces", "labels": labels.tolist()}
+
+
+def _predict_cloud(recogniser: "Recogniser", path: Path, output: Path | None) -> Prediction:
+    from pcn_ros.io.clouds import read_cloud
+    from pcn_ros.io.files import reading
+
+    cloud = read_cloud(path)
+    with reading(path, "shape"):
+        points = _network_input(cloud, recogniser.columns)
+        if recogniser.task == "classification":
+            return _classify(recogniser, points)
+        labels = recogniser.label(points)
+    if output:
+        _write_labelled_cloud(output, cloud, labels)
+    return {"names": recogniser.names, "of": "points", "labels": labels.tolist()}
+
+
+def _classify(recogniser: "Recogniser", points: "Array") -> Prediction:
+    class_name, confidence = recogniser.classify(points)
+    return {"class": class_name, "confidence": confidence}
+
+
+def _network_input(cloud: "Array", column_count: int) -> "Array":
+    """(N, 3) points, or (N, 6) with their normals."""
     import numpy as np
 
-    from pcn_ros.cloud import XYZ, field_names, with_fields
-    from pcn_ros.io import clouds, meshes
-    from pcn_ros.io.coloured import write_coloured
-    from pcn_ros.io.files import reading, writing
+    from pcn_ros.cloud import XYZ, field_names
 
-    mesh = meshes.read_mesh(path) if meshes.holds_faces(path) else None
-    rows: Any = None if mesh else clouds.read_cloud(path)
-    with reading(path, "shape"):
-        if mesh:
-            points = recogniser.sample_mesh(mesh.vertices, mesh.faces)
-        else:
-            normal = next((each for each in NORMALS if set(each) <= set(field_names(rows))), ())
-            if len(XYZ + normal) < recogniser.columns:
-                raise InputError(f"this model needs normals, in the fields {' or '.join(map(' '.join, NORMALS))}")
-            points = np.column_stack([rows[name] for name in (XYZ + normal)[: recogniser.columns]])
-        if recogniser.task == "classification":
-            return dict(zip(("class", "confidence"), recogniser.classify(points), strict=True))
-        labels = recogniser.label_faces(mesh.vertices, mesh.faces) if mesh else recogniser.label(points)
-    if output and mesh:
-        write_coloured(output, mesh.vertices, mesh.faces, labels % len(COLOURS), COLOURS, overwrite=False)
-    elif output:
-        if output.suffix.lower() not in (".pcd", ".ply", ".npy"):
-            raise OutputError(f"{output}: a labelled cloud is a .pcd, .ply or .npy file")
-        labelled = with_fields(rows, {"part_label": np.dtype("<i4")})
-        labelled["part_label"] = labels
-        with writing(output) as scratch:
-            clouds.write_cloud(scratch, labelled)
-    return {"names": recogniser.names, "of": "faces" if mesh else "points", "labels": labels.tolist()}
+    available = set(field_names(cloud))
+    normal_fields = next((names for names in NORMAL_FIELDS if available.issuperset(names)), ())
+    fields = XYZ + normal_fields
+    if len(fields) < column_count:
+        choices = " or ".join(" ".join(names) for names in NORMAL_FIELDS)
+        raise InputError(f"this model needs normals, in the fields {choices}")
+    return np.column_stack([cloud[name] for name in fields[:column_count]])
+
+
+def _write_labelled_cloud(path: Path, cloud: "Array", labels: "Array") -> None:
+    import numpy as np
+
+    from pcn_ros.cloud import with_fields
+    from pcn_ros.io.clouds import write_cloud
+    from pcn_ros.io.files import writing
+
+    if path.suffix.lower() not in (".pcd", ".ply", ".npy"):
+        raise OutputError(f"{path}: a labelled cloud is a .pcd, .ply or .npy file")
+    labelled_cloud = with_fields(cloud, {"part_label": np.dtype("<i4")})
+    labelled_cloud["part_label"] = labels
+    with writing(path) as temporary_path:
+        write_cloud(temporary_path, labelled_cloud)
+
+
+def _summary(prediction: Prediction) -> str:
+    """The class and its confidence, or how many points or faces have each label."""
+    if "class" in prediction:
+        return f"{prediction['class']} ({prediction['confidence']:.2f})"
+    counts = [(name, prediction["labels"].count(label)) for label, name in enumerate(prediction["names"])]
+    return ", ".join(f"{name} {count}" for name, count in counts if count)

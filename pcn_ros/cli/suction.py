@@ -1,3 +1,5 @@
+"""`pcn_ros suction`: find grasps on mesh files."""
+
 import json
 from pathlib import Path
 from typing import Annotated
@@ -5,16 +7,16 @@ from typing import Annotated
 import typer
 
 from pcn_ros.classes import FACE_COLOURS
-from pcn_ros.cli.console import remark
+from pcn_ros.cli.console import log
 from pcn_ros.cli.options import with_settings
-from pcn_ros.cli.pages import Browser, Port, serve
+from pcn_ros.cli.pages import DEFAULT_PORT, BrowserOption, PortOption, serve
 from pcn_ros.errors import InputError, OutputError
 from pcn_ros.process import loading
 from pcn_ros.settings import PartSettings, SuctionSettings
 
 
 class SuctionCommandSettings(SuctionSettings, PartSettings):
-    pass
+    """The settings that this command takes as options."""
 
 
 @with_settings(SuctionCommandSettings)
@@ -27,62 +29,79 @@ def suction(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace existing output files.")] = False,
     view: Annotated[bool, typer.Option("--view", help="Show the faces and grasps in a browser.")] = False,
-    port: Port = 8080,
-    browser: Browser = True,
+    port: PortOption = DEFAULT_PORT,
+    browser: BrowserOption = True,
 ) -> None:
     """Find where a suction cup seals on CAD parts, and rank the grasps."""
     with loading():
-        from pcn_ros.io.coloured import write_coloured
+        from pcn_ros.io.coloured import write_coloured_mesh
         from pcn_ros.suction import report
         from pcn_ros.suction.analyse import SuctionAnalyzer
 
-        paths = _files(parts)
-        targets = _targets(paths, output) if output else {}
-        analyzer, shown, failed = SuctionAnalyzer(**settings.of(SuctionSettings)), [], 0
+        paths = _expand_folders(parts)
+        output_paths = _output_paths(paths, output) if output else {}
+        analyzer = SuctionAnalyzer(**settings.of(SuctionSettings))
+
+    parts_to_view = []
+    failure_count = 0
     for path in paths:
         try:
             part = analyzer.analyze(path, settings.unit)
             if output:
-                write_coloured(targets[path], part.vertices, part.faces, part.good, FACE_COLOURS, force)
+                write_coloured_mesh(output_paths[path], part.vertices, part.faces, part.good, FACE_COLOURS, force)
         except (InputError, OutputError) as error:
-            failed += 1
-            remark(f"pcn_ros: {error}")
-            if as_json:
-                print(json.dumps({"part": str(path), "status": "error", "cause": str(error)}), flush=True)
+            failure_count += 1
+            _report_failure(path, error, as_json)
             continue
-        print(json.dumps(report.plain(str(path), part)) if as_json else report.summary(str(path), part), flush=True)
+        if as_json:
+            print(json.dumps(report.plain(str(path), part)), flush=True)
+        else:
+            print(report.summary(str(path), part), flush=True)
         if view:
-            shown.append((report.summary(path.name, part), part))
-    if failed and len(paths) > 1:
-        remark(f"pcn_ros: {failed} of {len(paths)} parts failed")
-    if shown:
+            parts_to_view.append((report.summary(path.name, part), part))
+
+    if failure_count and len(paths) > 1:
+        log(f"pcn_ros: {failure_count} of {len(paths)} parts failed")
+    if parts_to_view:
         from pcn_ros.viewer.part import GraspView
 
-        serve(GraspView(shown, port), browser)
-    raise typer.Exit(1 if failed else 0)
+        serve(GraspView(parts_to_view, port), browser)
+    raise typer.Exit(1 if failure_count else 0)
 
 
-def _files(parts: list[Path]) -> list[Path]:
-    """A folder stands for the meshes in it. One with none stays, to be reported."""
+def _report_failure(path: Path, error: Exception, as_json: bool) -> None:
+    log(f"pcn_ros: {error}")
+    if as_json:
+        print(json.dumps({"part": str(path), "status": "error", "cause": str(error)}), flush=True)
+
+
+def _expand_folders(arguments: list[Path]) -> list[Path]:
+    """Replace each folder with the meshes in it, and drop repeats. A folder with none stays, to fail when read."""
     from pcn_ros.io.meshes import MESH_SUFFIXES
 
-    inside = [sorted(path for path in part.glob("[!.]*") if path.suffix.lower() in MESH_SUFFIXES) for part in parts]
-    return list(dict.fromkeys(path for part, paths in zip(parts, inside, strict=True) for path in paths or [part]))
+    paths = []
+    for argument in arguments:
+        meshes = sorted(path for path in argument.glob("[!.]*") if path.suffix.lower() in MESH_SUFFIXES)
+        paths += meshes or [argument]
+    return list(dict.fromkeys(paths))
 
 
-def _targets(paths: list[Path], output: Path) -> dict[Path, Path]:
-    from pcn_ros.io.coloured import check_coloured_name
+def _output_paths(part_paths: list[Path], output: Path) -> dict[Path, Path]:
+    """Where each part's coloured mesh goes. None may replace an input or another output."""
+    from pcn_ros.io.coloured import check_coloured_mesh_name
+    from pcn_ros.io.files import names_folder
 
-    if output.is_dir() or not any(map(str.isalpha, output.suffix)):
-        targets = {path: output / f"{path.name}.ply" for path in paths}
-    elif len(paths) > 1:
+    if names_folder(output):
+        output_paths = {path: output / f"{path.name}.ply" for path in part_paths}
+    elif len(part_paths) > 1:
         raise OutputError(f"{output}: for several parts, -o names a folder")
     else:
-        check_coloured_name(output)
-        targets = {paths[0]: output}
-    taken = {path.resolve() for path in paths}
-    for target in targets.values():
-        if target.resolve() in taken:
-            raise OutputError(f"{target} would replace a part, or another part's result: choose another name")
-        taken.add(target.resolve())
-    return targets
+        check_coloured_mesh_name(output)
+        output_paths = {part_paths[0]: output}
+
+    used_paths = {path.resolve() for path in part_paths}
+    for path in output_paths.values():
+        if path.resolve() in used_paths:
+            raise OutputError(f"{path} would replace a part, or another part's result: choose another name")
+        used_paths.add(path.resolve())
+    return output_paths

@@ -1,8 +1,7 @@
-"""Read ROS 1 and ROS 2 bags, and write ones that every ROS 2 distribution plays."""
+"""Read ROS 1 and ROS 2 bags, and write bags that every ROS 2 distribution plays."""
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -20,79 +19,99 @@ from pcn_ros.io.transforms import TF, TF_STATIC, TF_TYPE, decode_transforms, enc
 
 
 class _BagPath(type(Path())):  # type: ignore[misc]
-    """rosbags tells formats by a lower-case suffix, and formats paths into SQLite's URIs without escaping them."""
+    """A path that works around two faults of rosbags, which has no option for either.
+
+    test/io/test_library_internals.py fails when rosbags changes them.
+    """
 
     @property
     def suffix(self) -> str:
+        """rosbags recognises only lower-case suffixes."""
         return str(super().suffix).lower()
 
     def __format__(self, spec: str) -> str:
-        return str(self).translate({ord(mark): quote(mark) for mark in "%#?"})
+        """rosbags puts a path into an SQLite URI with an f-string, without escaping it."""
+        return str(self).translate({ord(character): quote(character) for character in "%#?"})
 
 
 def open_bag(path: Path, topic: str, skip: Callable[[str], None] | None) -> Recording:
-    def reader() -> AnyReader:
-        return AnyReader([_BagPath(path)], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
+    """The clouds on `topic`, and TF. `topic` may be empty if the bag has only one cloud topic.
 
-    with reading(path, "bag"), reader() as bag:
-        clouds = {
+    A malformed cloud is an error, unless `skip` is given: it is then skipped, and `skip` is called with the reason.
+    """
+    with reading(path, "bag"), _reader(path) as bag:
+        cloud_counts = {
             name: info.msgcount for name, info in bag.topics.items() if info.msgtype == CLOUD_TYPE and info.msgcount
         }
-        chosen = _choose(list(clouds), topic)
-
-    def play() -> Iterator[Event]:
-        with reading(path, "bag"), reader() as bag:
-            wanted = [
-                c for c in bag.connections if c.topic == chosen or (c.topic in (TF, TF_STATIC) and c.msgtype == TF_TYPE)
-            ]
-            scans = 0
-            for connection, time, data in bag.messages(wanted):
-                message = bag.deserialize(data, connection.msgtype)
-                if connection.topic == chosen:
-                    scans += 1
-                    try:
-                        yield Event(time, decode(message))
-                    except InputError as error:
-                        if skip is None:
-                            raise InputError(f"cloud {scans}: {error}") from None
-                        skip(f"skipped cloud {scans}: {error}")
-                else:
-                    yield Event(time, Transforms(decode_transforms(message), connection.topic == TF_STATIC))
-            if scans < clouds[chosen]:
-                raise InputError(f"it holds {scans} of the {clouds[chosen]} scans that it lists: is it truncated?")
-
-    return Recording(clouds[chosen], play)
+        cloud_topic = _choose_topic(list(cloud_counts), topic)
+    scan_count = cloud_counts[cloud_topic]
+    return Recording(scan_count, lambda: _play(path, cloud_topic, scan_count, skip))
 
 
-def _choose(topics: list[str], wanted: str) -> str:
-    if not topics:
+def _reader(path: Path) -> AnyReader:
+    return AnyReader([_BagPath(path)], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
+
+
+def _choose_topic(cloud_topics: list[str], requested: str) -> str:
+    if not cloud_topics:
         raise InputError("this bag has no PointCloud2 messages")
-    matches = [topic for topic in topics if not wanted or topic.lstrip("/") == wanted.lstrip("/")]
+    matches = [topic for topic in cloud_topics if not requested or topic.lstrip("/") == requested.lstrip("/")]
     if len(matches) != 1:
-        problem = f"no clouds on '{wanted}'" if wanted else "several cloud topics"
-        raise InputError(f"this bag has {problem}; set bag_topic (--bag-topic) to one of: {', '.join(topics)}")
+        problem = f"no clouds on '{requested}'" if requested else "several cloud topics"
+        raise InputError(f"this bag has {problem}; set bag_topic (--bag-topic) to one of: {', '.join(cloud_topics)}")
     return matches[0]
 
 
+def _play(path: Path, cloud_topic: str, scan_count: int, skip: Callable[[str], None] | None) -> Iterator[Event]:
+    with reading(path, "bag"), _reader(path) as bag:
+        connections = [
+            connection for connection in bag.connections if connection.topic == cloud_topic or _is_tf(connection)
+        ]
+        scans_read = 0
+        for connection, time, data in bag.messages(connections):
+            message = bag.deserialize(data, connection.msgtype)
+            if connection.topic != cloud_topic:
+                yield Event(time, Transforms(decode_transforms(message), static=connection.topic == TF_STATIC))
+                continue
+            scans_read += 1
+            try:
+                scan = decode(message)
+            except InputError as error:
+                if skip is None:
+                    raise InputError(f"cloud {scans_read}: {error}") from None
+                skip(f"skipped cloud {scans_read}: {error}")
+            else:
+                yield Event(time, scan)
+        if scans_read < scan_count:
+            raise InputError(f"it holds {scans_read} of the {scan_count} scans that it lists: is it truncated?")
+
+
+def _is_tf(connection: interfaces.Connection) -> bool:
+    return connection.topic in (TF, TF_STATIC) and connection.msgtype == TF_TYPE
+
+
 def write_bag(folder: Path, events: Iterable[Event], topic: str) -> None:
-    """sqlite3, metadata version 8 and Humble's types: the oldest form, which the newer distributions read too."""
-    store = get_typestore(Stores.ROS2_HUMBLE)
-    types = store.types.__getitem__
-    connections: dict[str, Any] = {}
+    """Write scans on `topic`, and TF, in the form that Humble writes: later distributions read that too."""
+    typestore = get_typestore(Stores.ROS2_HUMBLE)
+    types = typestore.types.__getitem__
+    connections: dict[str, interfaces.Connection] = {}
     bag = Writer(folder, version=8)
+    # The constructor converts its argument to a plain Path.
     bag.path = _BagPath(folder)
     with bag:
         for event in events:
             if isinstance(event.content, Scan):
-                name, message = topic, encode(event.content, types, lambda data: np.frombuffer(data, np.uint8))
+                event_topic = topic
+                message = encode(event.content, types, lambda data: np.frombuffer(data, np.uint8))
             else:
-                name, message = TF_STATIC if event.content.static else TF, encode_transforms(event.content.items, types)
-            if name not in connections:
-                qos = [_qos(latched=name == TF_STATIC)]
-                connections[name] = bag.add_connection(
-                    name, message.__msgtype__, typestore=store, offered_qos_profiles=qos
+                event_topic = TF_STATIC if event.content.static else TF
+                message = encode_transforms(event.content.items, types)
+            if event_topic not in connections:
+                qos = _qos(latched=event_topic == TF_STATIC)
+                connections[event_topic] = bag.add_connection(
+                    event_topic, message.__msgtype__, typestore=typestore, offered_qos_profiles=[qos]
                 )
-            bag.write(connections[name], event.time, store.serialize_cdr(message, message.__msgtype__))
+            bag.write(connections[event_topic], event.time, typestore.serialize_cdr(message, message.__msgtype__))
 
 
 def _qos(latched: bool) -> interfaces.Qos:

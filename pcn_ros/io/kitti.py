@@ -1,4 +1,4 @@
-"""KITTI's raw, object, tracking and odometry folders, with the frames that kitti2bag gives them."""
+"""KITTI's raw, object, tracking and odometry folders, with the TF frames that kitti2bag gives them."""
 
 import os
 from collections.abc import Iterator
@@ -10,114 +10,157 @@ from scipy.spatial.transform import Rotation
 from pcn_ros.cloud import Scan
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
-from pcn_ros.io.clouds import check_bin_size, read_cloud
+from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.files import reading
+from pcn_ros.io.kitti_bin import check_bin_size
+from pcn_ros.io.pointcloud2 import NANOSECONDS
 from pcn_ros.io.recording import FIRST_STAMP, PERIOD, SCAN_FRAME, Event, Recording, Transforms
 from pcn_ros.io.transforms import Transform
 
-MAX_DEPTH = 6
-EARTH_RADIUS = 6378137.0
-SENSOR_HEIGHT = 1.73
+MAX_SEARCH_DEPTH = 6  # folders below the one that was named
+MAX_LISTED_SEQUENCES = 8
+EARTH_RADIUS = 6378137.0  # metres
+SENSOR_HEIGHT = 1.73  # metres above the road
+STAMP_LIMIT = 2**31 * NANOSECONDS  # a ROS stamp's seconds are an int32
 
 
 def open_kitti(root: Path) -> Recording:
-    """`root` is the folder of scans, or any above it that holds only one sequence."""
-    paths = find_scans(root)
-    for path in paths:
+    """`root` is the folder of scans, or any folder above it that holds only one sequence."""
+    scan_paths = find_scans(root)
+    for path in scan_paths:
         with reading(path, "scan"):
             check_bin_size(path)
-    stamps, drive = _stamps(paths), paths[0].absolute().parent.parent.parent
-    mount, poses = _mount(drive.parent / "calib_imu_to_velo.txt"), _poses(drive / "oxts/data", paths)
+    drive = drive_folder(scan_paths[0])
+    stamps = _read_stamps(scan_paths)
+    sensor_pose = _read_sensor_pose(drive.parent / "calib_imu_to_velo.txt")
+    vehicle_poses = _read_vehicle_poses(drive / "oxts/data", scan_paths)
 
     def play() -> Iterator[Event]:
-        yield Event(stamps[0], Transforms([_transform(stamps[0], "base_link", SCAN_FRAME, mount)], static=True))
-        for i, (path, stamp) in enumerate(zip(paths, stamps, strict=True)):
-            if poses:
-                yield Event(stamp, Transforms([_transform(stamp, "world", "base_link", poses[i])], static=False))
+        yield _tf_event(stamps[0], "base_link", SCAN_FRAME, sensor_pose, static=True)
+        for index, (path, stamp) in enumerate(zip(scan_paths, stamps, strict=True)):
+            if vehicle_poses is not None:
+                yield _tf_event(stamp, "world", "base_link", vehicle_poses[index], static=False)
             yield Event(stamp, Scan(read_cloud(path), stamp, SCAN_FRAME), path.stem)
 
-    return Recording(len(paths), play)
+    return Recording(len(scan_paths), play)
+
+
+def drive_folder(scan_path: Path) -> Path:
+    """A raw drive keeps its scans in <drive>/velodyne_points/data."""
+    return scan_path.absolute().parent.parent.parent
 
 
 def find_scans(root: Path) -> list[Path]:
-    sequences, level = {}, [root]
-    for _ in range(MAX_DEPTH + 1):
-        below = []
-        for folder in level:
-            with reading(folder, "folder"):
-                entries = [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
-            if scans := [Path(entry) for entry in entries if entry.name.lower().endswith(".bin")]:
-                # Shorter names first, so that 2.bin comes before 10.bin.
-                sequences[folder] = sorted(scans, key=lambda path: (len(path.name), path.name))
-            else:
-                below += [Path(entry) for entry in entries if entry.is_dir()]
-        level = below
+    """The .bin files of the only sequence in or below `root`, in order."""
+    sequences = _find_sequences(root)
     if not sequences:
         raise InputError(f"{root}: no KITTI scans (.bin files) and no bag in this folder")
     if len(sequences) > 1:
-        choices = ", ".join(map(str, sorted(sequences)[:8])) + (", ..." if len(sequences) > 8 else "")
-        raise InputError(f"{root} holds {len(sequences)} sequences; name one of them: {choices}")
-    return next(iter(sequences.values()))
+        choices = [str(folder) for folder in sorted(sequences)[:MAX_LISTED_SEQUENCES]]
+        if len(sequences) > MAX_LISTED_SEQUENCES:
+            choices.append("...")
+        raise InputError(f"{root} holds {len(sequences)} sequences; name one of them: {', '.join(choices)}")
+    (scan_paths,) = sequences.values()
+    # Shorter names first, so that 2.bin comes before 10.bin.
+    return sorted(scan_paths, key=lambda path: (len(path.name), path.name))
 
 
-def _stamps(paths: list[Path]) -> list[int]:
-    table = paths[0].absolute().parent.parent / "timestamps.txt"
-    if not table.exists():
-        return [FIRST_STAMP + i * PERIOD for i in range(len(paths))]
-    with reading(table, "list of timestamps"):
-        lines = [line.strip() for line in table.read_text("utf-8-sig").splitlines()]
-        if sum(map(bool, lines)) == len(paths):
-            lines = [line for line in lines if line]
-        else:
-            # Some scans were removed: each one's number is its line.
-            lines = [lines[int(path.stem)] if int(path.stem) < len(lines) else "" for path in paths]
-        times = np.array(lines, "datetime64[ns]")
-        if np.isnat(times).any():
-            raise InputError(f"it has no time for {paths[np.isnat(times).argmax()].name}")
+def _find_sequences(root: Path) -> dict[Path, list[Path]]:
+    """Each folder that holds .bin files, with those files. The search does not go below such a folder."""
+    sequences = {}
+    folders = [root]
+    for _ in range(MAX_SEARCH_DEPTH + 1):
+        subfolders = []
+        for folder in folders:
+            with reading(folder, "folder"):
+                entries = [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
+            scan_paths = [Path(entry) for entry in entries if entry.name.lower().endswith(".bin")]
+            if scan_paths:
+                sequences[folder] = scan_paths
+            else:
+                subfolders += [Path(entry) for entry in entries if entry.is_dir()]
+        folders = subfolders
+    return sequences
+
+
+def _read_stamps(scan_paths: list[Path]) -> list[int]:
+    """Each scan's time in nanoseconds, from timestamps.txt. Without that file, the scans come at 10 Hz."""
+    path = scan_paths[0].absolute().parent.parent / "timestamps.txt"
+    if not path.exists():
+        return [FIRST_STAMP + index * PERIOD for index in range(len(scan_paths))]
+    with reading(path, "list of timestamps"):
+        lines = [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
+        dates = [line for line in lines if line]
+        if len(dates) != len(scan_paths):
+            # Some scans were removed, so use the number in each one's name as its line number.
+            scan_numbers = [int(scan_path.stem) for scan_path in scan_paths]
+            dates = [lines[number] if number < len(lines) else "" for number in scan_numbers]
+        times = np.array(dates, "datetime64[ns]")
+        is_missing = np.isnat(times)
+        if is_missing.any():
+            raise InputError(f"it has no time for {scan_paths[is_missing.argmax()].name}")
         stamps: list[int] = times.astype(np.int64).tolist()
-        if not 0 <= min(stamps) <= max(stamps) < 2**31 * 10**9:
+        if min(stamps) < 0 or max(stamps) >= STAMP_LIMIT:
             raise InputError("its times must be dates from 1970 to 2037, such as 2011-09-26 13:04:45.556")
         return stamps
 
 
-def _mount(calibration: Path) -> Array:
-    """The scanner's pose on the car. With no calibration, base_link is the road under it."""
-    pose = np.eye(4)
-    if not calibration.exists():
+def _read_sensor_pose(calibration_path: Path) -> Array:
+    """The LiDAR's (4, 4) pose in base_link, which is the IMU or, with no calibration, the road under the LiDAR."""
+    if not calibration_path.exists():
+        pose = np.eye(4)
         pose[2, 3] = SENSOR_HEIGHT
         return pose
-    with reading(calibration, "calibration file"):
-        lines = (line.partition(":") for line in calibration.read_text("utf-8-sig").splitlines())
-        values = {key.strip(): numbers.split() for key, _, numbers in lines}
-        pose[:3, :3], pose[:3, 3] = _numbers(values["R"], 9).reshape(3, 3), _numbers(values["T"], 3)
-        if not np.allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=0.01) or np.linalg.det(pose) < 0:
-            raise InputError("its R is no rotation")
-        return np.linalg.inv(pose)
+    with reading(calibration_path, "calibration file"):
+        entries = {}
+        for line in calibration_path.read_text("utf-8-sig").splitlines():
+            key, _, numbers = line.partition(":")
+            entries[key.strip()] = numbers.split()
+        rotation = _parse_numbers(entries["R"], 9).reshape(3, 3)
+        imu_to_lidar = np.eye(4)
+        imu_to_lidar[:3, :3] = rotation
+        imu_to_lidar[:3, 3] = _parse_numbers(entries["T"], 3)
+        if not np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01) or np.linalg.det(rotation) < 0:
+            raise InputError("its R is not a rotation matrix")
+        return np.linalg.inv(imu_to_lidar)
 
 
-def _poses(folder: Path, scans: list[Path]) -> list[Array]:
-    """The car's poses from its GPS and IMU records, east-north-up from the first."""
-    paths = [folder / f"{scan.stem}.txt" for scan in scans]
+def _read_vehicle_poses(oxts_folder: Path, scan_paths: list[Path]) -> Array | None:
+    """(scans, 4, 4) east-north-up poses from the GPS/IMU records, with the first position as the origin.
+
+    None unless every scan has a record.
+    """
+    paths = [oxts_folder / f"{scan_path.stem}.txt" for scan_path in scan_paths]
     if not all(path.exists() for path in paths):
-        return []
+        return None
+    # Latitude, longitude, altitude, roll, pitch and yaw.
     records = np.zeros((len(paths), 6))
-    for record, path in zip(records, paths, strict=True):
+    for index, path in enumerate(paths):
         with reading(path, "OXTS record"):
-            record[:] = _numbers(path.read_text("utf-8-sig").split()[:6], 6)
+            records[index] = _parse_numbers(path.read_text("utf-8-sig").split()[:6], 6)
+
+    # A Mercator projection that is true to scale at the first latitude.
     latitude, longitude = np.radians(records[:, :2].T)
     scale = EARTH_RADIUS * np.cos(latitude[0])
-    places = np.stack([scale * longitude, scale * np.arcsinh(np.tan(latitude)), records[:, 2]], axis=1)
+    east = scale * longitude
+    north = scale * np.arcsinh(np.tan(latitude))
+    positions = np.stack([east, north, records[:, 2]], axis=1)
+
     poses = np.tile(np.eye(4), (len(paths), 1, 1))
-    poses[:, :3, :3], poses[:, :3, 3] = Rotation.from_euler("xyz", records[:, 3:]).as_matrix(), places - places[0]
-    return list(poses)
+    poses[:, :3, :3] = Rotation.from_euler("xyz", records[:, 3:]).as_matrix()
+    poses[:, :3, 3] = positions - positions[0]
+    return poses
 
 
-def _numbers(words: list[str], count: int) -> Array:
+def _parse_numbers(words: list[str], count: int) -> Array:
     numbers = np.array(words, float)
     if len(numbers) != count or not (np.abs(numbers) < 1e9).all():
-        raise InputError(f"expected {count} ordinary numbers, not '{' '.join(words)[:100]}'")
+        raise InputError(f"expected {count} finite numbers below 1e9, not '{' '.join(words)[:100]}'")
     return numbers
 
 
-def _transform(stamp: int, parent: str, child: str, pose: Array) -> Transform:
-    return Transform(stamp, parent, child, tuple(pose[:3, 3]), tuple(Rotation.from_matrix(pose[:3, :3]).as_quat()))
+def _tf_event(stamp: int, parent: str, child: str, pose: Array, static: bool) -> Event:
+    """From the (4, 4) pose of `child` in `parent`."""
+    translation = tuple(pose[:3, 3])
+    quaternion = tuple(Rotation.from_matrix(pose[:3, :3]).as_quat())
+    return Event(stamp, Transforms([Transform(stamp, parent, child, translation, quaternion)], static))

@@ -1,4 +1,4 @@
-"""KITTI's labelled cars, cut out of their scans: from a raw drive's tracklets, or from an .npz of crops."""
+"""KITTI's labelled cars, cropped from their scans: from a raw drive's tracklets, or from an .npz file of crops."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,60 +13,95 @@ from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, rotate_z, to_box
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.files import reading
-from pcn_ros.io.kitti import find_scans
+from pcn_ros.io.kitti import drive_folder, find_scans
 
 LABELS = "tracklet_labels.xml"
-# Labelled boxes are tight, and their foot holds ground.
-MARGIN, GROUND, MIN_POINTS = 0.15, 0.2, 10
+BOX_MARGIN = 0.15  # metres added to each side, because the labelled boxes are tight
+GROUND_CLEARANCE = 0.2  # metres removed from the bottom of a box, where its points are ground
+MIN_POINTS = 10
 
 
 class Car(NamedTuple):
-    points: Array  # in the sensor's frame
-    box: Array
-    track: str  # empty for a car seen once
-    frame: int
+    """One labelled car in one scan."""
+
+    points: Array  # (N, 3) in the sensor's frame
+    box: Array  # (7,) centre, size and yaw
+    track: str  # the same in every scan of this car; empty if it was labelled only once
+    frame: int  # the scan's number
 
     def in_box(self, points: Array) -> Array:
+        """Transform (N, 3) points from the sensor's frame to the box's."""
         return to_box(points, self.box)
 
     def from_box(self, points: Array) -> Array:
+        """Transform (N, 3) points from the box's frame to the sensor's."""
         return rotate_z(points, self.box[6]) + self.box[:3]
 
 
 def read_cars(path: Path) -> list[Car]:
+    """Every car that has enough points in its box, with only those points."""
+    uncropped_cars = _read_crops_file(path) if path.suffix.lower() == ".npz" else _read_drive(path)
     cars = []
-    for car in _crops(path) if path.suffix.lower() == ".npz" else _tracklets(path):
-        local, half = car.in_box(car.points), car.box[3:6] / 2
-        inside = (np.abs(local) <= half + MARGIN).all(axis=1) & (local[:, 2] > GROUND - half[2])
-        if inside.sum() >= MIN_POINTS and np.isfinite(car.box).all():
-            cars.append(car._replace(points=car.points[inside]))
+    for car in uncropped_cars:
+        local_points = car.in_box(car.points)
+        half_size = car.box[3:6] / 2
+        is_in_box = (np.abs(local_points) <= half_size + BOX_MARGIN).all(axis=1)
+        is_above_ground = local_points[:, 2] > GROUND_CLEARANCE - half_size[2]
+        is_car = is_in_box & is_above_ground
+        if is_car.sum() >= MIN_POINTS and np.isfinite(car.box).all():
+            cars.append(car._replace(points=car.points[is_car]))
     if not cars:
         raise InputError(f"{path}: no labelled car with {MIN_POINTS} points or more")
     return cars
 
 
-def _crops(path: Path) -> list[Car]:
+def _read_crops_file(path: Path) -> list[Car]:
     with reading(path, "file of crops (points, offsets, box, label, source, track, frame)"), np.load(path) as file:
-        points, offsets, boxes = file["points"], file["offsets"], file["box"].astype(float).reshape(-1, 7)
-        sources, tracks, frames = file["source"], file["track"], file["frame"]
-        names = [f"{source} {track}" if track >= 0 else "" for source, track in zip(sources, tracks, strict=True)]
-        cars = np.flatnonzero(file["label"] == "Car")
-        return [Car(points[offsets[i] : offsets[i + 1], :3], boxes[i], names[i], int(frames[i])) for i in cars]
+        points = file["points"]
+        offsets = file["offsets"]
+        boxes = file["box"].astype(float).reshape(-1, 7)
+        sources = file["source"]
+        track_ids = file["track"]
+        frames = file["frame"]
+        tracks = [
+            f"{source} {track_id}" if track_id >= 0 else "" for source, track_id in zip(sources, track_ids, strict=True)
+        ]
+        cars = []
+        for index in np.flatnonzero(file["label"] == "Car"):
+            start, stop = offsets[index], offsets[index + 1]
+            cars.append(Car(points[start:stop, :3], boxes[index], tracks[index], int(frames[index])))
+        return cars
 
 
-def _tracklets(root: Path) -> Iterator[Car]:
-    scans = find_scans(root)
-    labels = scans[0].absolute().parent.parent.parent / LABELS
-    boxes = defaultdict(list)
-    with reading(labels, "list of tracklets"):
-        for track, item in enumerate(ElementTree.parse(labels).iterfind("tracklets/item")):
-            if item.findtext("objectType", "").strip() != "Car":
-                continue
-            length, width, height, first = (float(item.findtext(name, "")) for name in ("l", "w", "h", "first_frame"))
-            for frame, pose in enumerate(item.iterfind("poses/item"), int(first)):
-                x, y, foot, yaw = (float(pose.findtext(name, "")) for name in ("tx", "ty", "tz", "rz"))
-                boxes[frame].append((str(track), np.array([x, y, foot + height / 2, length, width, height, yaw])))
-    for path in scans:
-        if path.stem.isdecimal() and boxes[frame := int(path.stem)]:
+def _read_drive(root: Path) -> Iterator[Car]:
+    """Each labelled car of a raw drive, with all the points of its scan."""
+    scan_paths = find_scans(root)
+    boxes_by_frame = _read_tracklets(drive_folder(scan_paths[0]) / LABELS)
+    for path in scan_paths:
+        if not path.stem.isdecimal():
+            continue
+        frame = int(path.stem)
+        if frame in boxes_by_frame:
             points = points_of(read_cloud(path))
-            yield from (Car(points, box, name, frame) for name, box in boxes[frame])
+            for track, box in boxes_by_frame[frame].items():
+                yield Car(points, box, track, frame)
+
+
+def _read_tracklets(path: Path) -> dict[int, dict[str, Array]]:
+    """The cars' (7,) boxes, by frame and then by track."""
+    boxes_by_frame: dict[int, dict[str, Array]] = defaultdict(dict)
+    with reading(path, "list of tracklets"):
+        for track_id, tracklet in enumerate(ElementTree.parse(path).iterfind("tracklets/item")):
+            if tracklet.findtext("objectType", "").strip() != "Car":
+                continue
+            length, width, height = (_number(tracklet, tag) for tag in ("l", "w", "h"))
+            first_frame = int(_number(tracklet, "first_frame"))
+            for frame, pose in enumerate(tracklet.iterfind("poses/item"), first_frame):
+                x, y, bottom = (_number(pose, tag) for tag in ("tx", "ty", "tz"))
+                box = np.array([x, y, bottom + height / 2, length, width, height, _number(pose, "rz")])
+                boxes_by_frame[frame][str(track_id)] = box
+    return boxes_by_frame
+
+
+def _number(element: ElementTree.Element, tag: str) -> float:
+    return float(element.findtext(tag, ""))

@@ -1,4 +1,4 @@
-"""A label file: a mesh, and which of its faces are good. It is a NumPy archive that needs no pickle."""
+"""Label files: a mesh, and the faces on which a suction cup seals. They are NumPy archives that need no pickle."""
 
 import zipfile
 from dataclasses import dataclass, fields
@@ -12,40 +12,46 @@ from pcn_ros.io.files import reading, writing
 from pcn_ros.io.meshes import check_mesh
 from pcn_ros.settings import CupSettings
 
-FORMAT, SUFFIX = 1, ".labels.npz"
+FORMAT_VERSION = 1
+SUFFIX = ".labels.npz"
 
 
 @dataclass(frozen=True)
 class FaceLabels:
-    vertices: Array  # metres
-    faces: Array
-    good: Array
-    computed: Array  # `good` before any edit
-    computed_by: str
-    cup_diameter: float
+    """The content of a label file. Each field is stored as an array of the same name."""
+
+    vertices: Array  # (V, 3) metres
+    faces: Array  # (F, 3)
+    good: Array  # (F,) whether the cup seals on each face
+    computed: Array  # (F,) `good` as it was before any edit
+    computed_by: str  # the method that gave `computed`
+    cup_diameter: float  # metres
     source: str  # the name of the part's file
-    sha256: str  # and the hash of its bytes
+    sha256: str  # the hash of that file
 
     def save(self, path: Path, overwrite: bool = False) -> None:
         arrays = {**vars(self), "faces": self.faces.astype(np.int32)}
-        with writing(path, overwrite) as scratch, scratch.open("wb") as file:
-            np.savez(file, format=FORMAT, **arrays)
+        with writing(path, overwrite) as temporary_path, temporary_path.open("wb") as file:
+            np.savez(file, format=FORMAT_VERSION, **arrays)
 
     @classmethod
     def load(cls, path: Path) -> "FaceLabels":
         with reading(path, "label file"), path.open("rb") as file:
             if not zipfile.is_zipfile(file):
-                raise InputError("it is cut short, or is no label file")
+                raise InputError("it is cut short, or is not a label file")
             file.seek(0)
-            arrays = np.load(file)
-            if (version := arrays["format"].item()) != FORMAT:
-                raise InputError(f"label format {version}, but this pcn_ros reads format {FORMAT}")
-            values = {each.name: arrays[each.name][()] for each in fields(cls)}
-            values["vertices"], values["faces"], _ = check_mesh(values["vertices"], values["faces"])
+            archive = np.load(file)
+            version = archive["format"].item()
+            if version != FORMAT_VERSION:
+                raise InputError(f"label format {version}, but this pcn_ros reads format {FORMAT_VERSION}")
+            # Indexing with () unwraps a stored scalar, and leaves an array as it is.
+            values = {field.name: archive[field.name][()] for field in fields(cls)}
+            mesh = check_mesh(values["vertices"], values["faces"])
             for name in ("good", "computed"):
-                if values[name].shape != (len(values["faces"]),) or values[name].dtype != bool:
+                if values[name].shape != (len(mesh.faces),) or values[name].dtype != bool:
                     raise InputError(f"`{name}` must be true or false for each face")
-            values["cup_diameter"] = CupSettings.checked(cup_diameter=float(values["cup_diameter"])).cup_diameter
+            cup = CupSettings.checked(cup_diameter=float(values["cup_diameter"]))
+            values.update(vertices=mesh.vertices, faces=mesh.faces, cup_diameter=cup.cup_diameter)
             return cls(**values)
 
 

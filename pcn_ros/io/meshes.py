@@ -1,4 +1,4 @@
-"""Triangle meshes from files."""
+"""Read triangle meshes from files. The suffix chooses the format."""
 
 import io
 import logging
@@ -11,99 +11,128 @@ import numpy as np
 
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
+from pcn_ros.io import mesh_quirks
 from pcn_ros.io.files import reading
-from pcn_ros.io.mesh_quirks import check_count, tidy_dae, tidy_obj, tidy_off, tidy_ply, tidy_stl
-from pcn_ros.io.polygons import unfold_polygons
-from pcn_ros.io.step import step_to_glb, step_units
+from pcn_ros.io.mesh_quirks import check_face_count
+from pcn_ros.io.polygons import retriangulate_concave_polygons
+from pcn_ros.io.step import step_metres_per_unit, step_to_glb
 
-MAX_BYTES = 1 << 30
-
-
-class Mesh(NamedTuple):
-    vertices: Array  # the file's own numbers
-    faces: Array
-    metres: float | None = None  # in one of those, if the file says
+GIGABYTE = 1 << 30
+MAX_FILE_BYTES = GIGABYTE
+# The other formats can hold polygons, which the loader may triangulate wrongly.
+TRIANGLE_ONLY_TYPES = ("stl", "glb", "3mf")
 
 
-def read_mesh(path: Path) -> Mesh:
-    """All the file's bodies, each in its place."""
+class LoadedMesh(NamedTuple):
+    vertices: Array  # (V, 3) in the file's own unit
+    faces: Array  # (F, 3) int64
+    metres: float | None = None  # the length of that unit, if the file declares it
+
+
+def read_mesh(path: Path) -> LoadedMesh:
+    """All the file's bodies as one mesh, each at its pose in the assembly."""
     suffix = path.suffix.lower()
     with reading(path, f"{suffix[1:].upper()} file"):
         size = path.stat().st_size
         if path.is_dir() or suffix not in MESH_SUFFIXES:
             raise InputError(f"not a mesh file ({', '.join(MESH_SUFFIXES)})")
-        if size > MAX_BYTES:
-            raise InputError(f"it has {size / 2**30:.1f} GB, and the limit is {MAX_BYTES >> 30} GB")
-        if not (data := path.read_bytes()).strip():
+        if size > MAX_FILE_BYTES:
+            raise InputError(f"it has {size / GIGABYTE:.1f} GB, and the limit is {MAX_FILE_BYTES // GIGABYTE} GB")
+        data = path.read_bytes()
+        if not data.strip():
             raise InputError("the file is empty")
-        return _READERS[suffix](data)
+        return MESH_READERS[suffix](data)
 
 
-def holds_faces(path: Path) -> bool:
-    """A .ply file may be a mesh or a cloud."""
-    if path.suffix.lower() != ".ply":
-        return path.suffix.lower() in MESH_SUFFIXES
+def is_mesh_file(path: Path) -> bool:
+    """The suffix decides, except that a .ply file with no faces is a cloud."""
+    suffix = path.suffix.lower()
+    if suffix != ".ply":
+        return suffix in MESH_SUFFIXES
     with reading(path, "PLY file"), path.open("rb") as file:
-        return bool(re.search(rb"element\s+face\s+[1-9]", file.read(65536).partition(b"end_header")[0]))
+        header = file.read(65536).partition(b"end_header")[0]
+        return bool(re.search(rb"element\s+face\s+[1-9]", header))
 
 
-def check_mesh(vertices: Any, faces: Any) -> Mesh:
+def check_mesh(vertices: Any, faces: Any) -> LoadedMesh:
+    """Convert (V, 3) vertices and (F, 3) faces to arrays, and refuse them unless they are a valid mesh."""
     try:
-        vertices, faces = np.asarray(vertices, float), np.asarray(faces)
+        vertices = np.asarray(vertices, float)
+        faces = np.asarray(faces)
     except (TypeError, ValueError):
         raise InputError("vertices and faces must be arrays of numbers") from None
     if faces.size == 0:
         raise InputError("it holds no triangles")
     if vertices.shape[1:] != (3,) or faces.shape[1:] != (3,) or faces.dtype.kind not in "iu":
         raise InputError(f"expected (N, 3) vertices and (M, 3) integer faces, not {vertices.shape} and {faces.shape}")
-    check_count(len(faces))
-    if faces.min() < 0 or faces.max() >= len(vertices):
-        index = faces.min() if faces.min() < 0 else faces.max()
-        raise InputError(f"vertex index {index} is out of range: there are {len(vertices)} vertices")
-    if not np.isfinite(vertices).all(axis=1)[faces].all():
+    check_face_count(len(faces))
+    for index in (faces.min(), faces.max()):
+        if not 0 <= index < len(vertices):
+            raise InputError(f"vertex index {index} is out of range: there are {len(vertices)} vertices")
+    is_finite = np.isfinite(vertices).all(axis=1)
+    if not is_finite[faces].all():
         raise InputError("some vertices are not finite (NaN or infinite)")
-    return Mesh(vertices, faces.astype(np.int64))
+    return LoadedMesh(vertices, faces.astype(np.int64))
 
 
-def _load(data: bytes, kind: str, **options: Any) -> Mesh:
+def _load_with_trimesh(data: bytes, file_type: str, **options: Any) -> LoadedMesh:
     import trimesh
 
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     try:
-        scene = trimesh.load_scene(io.BytesIO(data), file_type=kind, process=False, skip_materials=True, **options)
+        scene = trimesh.load_scene(io.BytesIO(data), file_type=file_type, process=False, skip_materials=True, **options)
     except IndexError as error:
         raise InputError(f"it is cut short, or a vertex index is out of range ({error})") from None
-    placed = [(matrix, scene.geometry[name]) for matrix, name in map(scene.graph.get, scene.graph.nodes_geometry)]
-    placed = [(matrix, body) for matrix, body in placed if isinstance(body, trimesh.Trimesh) and len(body.faces)]
-    if not placed:
+
+    poses = []
+    bodies = []
+    for node in scene.graph.nodes_geometry:
+        pose, name = scene.graph.get(node)
+        body = scene.geometry[name]
+        if isinstance(body, trimesh.Trimesh) and len(body.faces):
+            poses.append(pose)
+            bodies.append(body)
+    if not bodies:
         raise InputError("it holds no triangles")
-    check_count(sum(len(body.faces) for _, body in placed))
-    vertices, faces, first = [], [], 0
-    for matrix, body in placed:
-        mesh = check_mesh(body.vertices, body.faces)
-        vertices.append(mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3])
-        faces.append(first + (mesh.faces if kind in ("stl", "glb", "3mf") else unfold_polygons(*mesh[:2])))
-        first += len(mesh.vertices)
-    unit = placed[0][1].units or scene.units
-    metres = trimesh.units.unit_conversion(unit, "meters") if unit else None
-    return check_mesh(np.concatenate(vertices), np.concatenate(faces))._replace(metres=metres)
+
+    vertices, faces = _merge_bodies(bodies, poses, may_hold_polygons=file_type not in TRIANGLE_ONLY_TYPES)
+    unit = bodies[0].units or scene.units
+    metres_per_unit = trimesh.units.unit_conversion(unit, "meters") if unit else None
+    return check_mesh(vertices, faces)._replace(metres=metres_per_unit)
 
 
-def _read_step(data: bytes) -> Mesh:
-    metres = step_units(data)
-    mesh = _load(step_to_glb(data), "glb")
-    return Mesh(mesh.vertices / metres, mesh.faces, metres)
+def _merge_bodies(bodies: list[Any], poses: list[Array], may_hold_polygons: bool) -> tuple[Array, Array]:
+    """The vertices and faces of trimesh's bodies, each transformed by its (4, 4) pose."""
+    check_face_count(sum(len(body.faces) for body in bodies))
+    all_vertices = []
+    all_faces = []
+    vertex_offset = 0
+    for body, pose in zip(bodies, poses, strict=True):
+        vertices, faces, _ = check_mesh(body.vertices, body.faces)
+        if may_hold_polygons:
+            faces = retriangulate_concave_polygons(vertices, faces)
+        all_vertices.append(vertices @ pose[:3, :3].T + pose[:3, 3])
+        all_faces.append(vertex_offset + faces)
+        vertex_offset += len(vertices)
+    return np.concatenate(all_vertices), np.concatenate(all_faces)
 
 
-_READERS: dict[str, Callable[[bytes], Mesh]] = {
-    ".stl": lambda data: _load(tidy_stl(data), "stl"),
-    ".obj": lambda data: _load(tidy_obj(data), "obj"),
-    ".ply": lambda data: _load(tidy_ply(data), "ply", fix_texture=False),
-    ".off": lambda data: _load(tidy_off(data), "off"),
-    ".glb": lambda data: _load(data, "glb"),
-    ".dae": lambda data: _load(tidy_dae(data), "dae", ignore_broken=False),
-    ".3mf": lambda data: _load(data, "3mf"),
+def _read_step(data: bytes) -> LoadedMesh:
+    metres_per_unit = step_metres_per_unit(data)
+    in_metres = _load_with_trimesh(step_to_glb(data), "glb")
+    return LoadedMesh(in_metres.vertices / metres_per_unit, in_metres.faces, metres_per_unit)
+
+
+# A reader takes the file's bytes. It may raise anything: `read_mesh` turns that into an error that names the file.
+MESH_READERS: dict[str, Callable[[bytes], LoadedMesh]] = {
+    ".stl": lambda data: _load_with_trimesh(mesh_quirks.normalise_stl(data), "stl"),
+    ".obj": lambda data: _load_with_trimesh(mesh_quirks.normalise_obj(data), "obj"),
+    ".ply": lambda data: _load_with_trimesh(mesh_quirks.normalise_ply(data), "ply", fix_texture=False),
+    ".off": lambda data: _load_with_trimesh(mesh_quirks.normalise_off(data), "off"),
+    ".glb": lambda data: _load_with_trimesh(data, "glb"),
+    ".dae": lambda data: _load_with_trimesh(mesh_quirks.normalise_dae(data), "dae", ignore_broken=False),
+    ".3mf": lambda data: _load_with_trimesh(data, "3mf"),
     ".step": _read_step,
     ".stp": _read_step,
 }
-MESH_SUFFIXES = tuple(_READERS)
+MESH_SUFFIXES = tuple(MESH_READERS)

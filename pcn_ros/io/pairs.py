@@ -1,7 +1,7 @@
-"""Partial and complete clouds of aligned shapes, laid out as the PCN data set is.
+"""Partial and complete clouds of aligned shapes, in the layout of the PCN data set.
 
 A split's folder holds `complete/<category>/<id>.pcd` and either `partial/<category>/<id>.pcd` or
-`partial/<category>/<id>/NN.pcd`.
+`partial/<category>/<id>/NN.pcd`. An aligned shape is centred, and its bounding box has a diagonal of 1.
 """
 
 import hashlib
@@ -18,10 +18,12 @@ from pcn_ros.geometry import Array
 from pcn_ros.io.clouds import read_cloud, write_cloud
 from pcn_ros.io.files import read_data_index, write_mapping
 
-FORMAT = 1
+FORMAT_VERSION = 1
 INDEX = "pairs.yaml"
+# The names that each split's folder may have.
 SPLITS = {"train": ("train",), "val": ("val", "valid"), "test": ("test",)}
-SYNSETS = {
+# ShapeNet names its category folders by WordNet synset.
+SYNSET_NAMES = {
     "02691156": "airplane",
     "02933112": "cabinet",
     "02958343": "car",
@@ -31,12 +33,13 @@ SYNSETS = {
     "04379243": "table",
     "04530566": "vessel",
 }
-# Aligned shapes have a diagonal of 1, so a point further out than this is in another unit or frame.
-MAX_REACH = 2.0
+MAX_COORDINATE = 2.0  # a cloud that reaches further is in another unit or frame
 
 
 @dataclass(frozen=True)
 class ScannedShape:
+    """The files of one shape: its complete cloud, and a partial cloud for each view."""
+
     category: str
     name: str
     complete: Path
@@ -44,62 +47,82 @@ class ScannedShape:
 
 
 def holds_pairs(root: Path) -> bool:
+    """Whether `root` is a data set in this layout."""
     return any(_split_folder(root, split) for split in SPLITS)
 
 
 def read_split(root: Path, split: str, optional: bool = False) -> list[ScannedShape]:
-    """`root` holds the splits, or is the folder of one. That one then serves for any split that is not optional."""
-    read_data_index(root / INDEX, FORMAT)
+    """List the shapes of a split. An optional split that is missing has none.
+
+    `root` holds the splits' folders. It may also be one split's own folder, which is then used for any split that is
+    not optional.
+    """
+    read_data_index(root / INDEX, FORMAT_VERSION)
     folder = _split_folder(root, split)
     if optional and folder in (None, root):
         return []
     if folder is None:
         raise InputError(f"{root}: no {split}/partial folder; make pairs with `pcn_ros data --pairs MESHES -o FOLDER`")
-    partials, completes = defaultdict(list), _clouds(folder / "complete", "*/*")
-    for (category, name, *_), path in _clouds(folder / "partial", "*/**/*").items():
-        if (category, name) not in completes:
+
+    complete_paths = _find_clouds(folder / "complete", "*/*")
+    partial_paths = defaultdict(list)
+    for (category, name, *_), path in _find_clouds(folder / "partial", "*/**/*").items():
+        if (category, name) not in complete_paths:
             raise InputError(f"{path}: there is no complete/{category}/{name}.pcd to go with it")
-        partials[category, name].append(path)
-    if not partials:
+        partial_paths[category, name].append(path)
+    if not partial_paths:
         raise InputError(f"{folder}: no partial/<category>/<id>.pcd or partial/<category>/<id>/NN.pcd")
     return [
-        ScannedShape(SYNSETS.get(category, category), name, completes[category, name], tuple(paths))
-        for (category, name), paths in partials.items()
+        ScannedShape(SYNSET_NAMES.get(category, category), name, complete_paths[category, name], tuple(paths))
+        for (category, name), paths in partial_paths.items()
     ]
 
 
 def _split_folder(root: Path, split: str) -> Path | None:
-    folders = [*(root / name for name in SPLITS[split]), root]
-    return next((folder for folder in folders if (folder / "partial").is_dir()), None)
+    candidates = [*(root / name for name in SPLITS[split]), root]
+    return next((folder for folder in candidates if (folder / "partial").is_dir()), None)
 
 
-def _clouds(folder: Path, pattern: str) -> dict[tuple[str, ...], Path]:
-    paths = sorted(path for path in folder.glob(pattern) if path.suffix.lower() == ".pcd" and path.name[0] != ".")
-    return {path.relative_to(folder).with_suffix("").parts: path for path in paths}
+def _find_clouds(folder: Path, pattern: str) -> dict[tuple[str, ...], Path]:
+    """The .pcd files that match, by the parts of their path below `folder`, without the suffix."""
+    paths = [path for path in folder.glob(pattern) if path.suffix.lower() == ".pcd" and not path.name.startswith(".")]
+    return {path.relative_to(folder).with_suffix("").parts: path for path in sorted(paths)}
 
 
 def fingerprint(shapes: list[ScannedShape]) -> str:
-    """Tells one set of shapes from another, wherever it is kept. A damaged file can be replaced unnoticed."""
-    names = [(each.category, each.name, len(each.partials)) for each in shapes]
-    return hashlib.sha256(repr(names).encode() + read_points(shapes[0].complete).tobytes()).hexdigest()
+    """A hash that identifies a set of shapes, wherever it is stored.
+
+    It covers the names and only the first complete cloud, so replacing another, damaged file does not change it.
+    """
+    listing = [(shape.category, shape.name, len(shape.partials)) for shape in shapes]
+    first_cloud = read_points(shapes[0].complete)
+    return hashlib.sha256(repr(listing).encode() + first_cloud.tobytes()).hexdigest()
 
 
 def read_points(path: Path) -> Array:
+    """The (N, 3) finite float32 points of an aligned shape."""
     points = points_of(read_cloud(path)).astype(np.float32)
     points = points[np.isfinite(points).all(axis=1)]
-    if not len(points):
+    if len(points) == 0:
         raise InputError(f"{path}: it holds no point")
-    if np.abs(points).max() > MAX_REACH:
+    if np.abs(points).max() > MAX_COORDINATE:
         raise InputError(f"{path}: not an aligned shape, which is centred and has a diagonal of 1")
     return points
 
 
 def write_shape(folder: Path, category: str, name: str, complete: Array, partials: list[Array]) -> None:
-    clouds = {f"partial/{category}/{name}/{view:02}.pcd": points for view, points in enumerate(partials)}
-    for path, points in {f"complete/{category}/{name}.pcd": complete, **clouds}.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        write_cloud(folder / path, from_columns(points.astype(np.float32), XYZ))
+    """Write a shape's (N, 3) clouds into a split's folder."""
+    _write_points(folder / f"complete/{category}/{name}.pcd", complete)
+    for view, points in enumerate(partials):
+        _write_points(folder / f"partial/{category}/{name}/{view:02}.pcd", points)
+
+
+def _write_points(path: Path, points: Array) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_cloud(path, from_columns(points.astype(np.float32), XYZ))
 
 
 def write_index(root: Path, origin: dict[str, Any]) -> None:
-    write_mapping(root / INDEX, {"format": FORMAT, "partials": "computed by the pcn_ros depth camera", **origin})
+    """`origin` records how the data set was made."""
+    index = {"format": FORMAT_VERSION, "partials": "computed by the pcn_ros depth camera", **origin}
+    write_mapping(root / INDEX, index)

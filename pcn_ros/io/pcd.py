@@ -1,9 +1,10 @@
-"""PCL's .pcd files, with every field kept."""
+"""Point clouds in PCL's .pcd files, with every field kept."""
 
 import io
 import re
 import struct
 from pathlib import Path
+from typing import NamedTuple
 
 import lzf
 import numpy as np
@@ -14,85 +15,134 @@ from pcn_ros.geometry import Array
 from pcn_ros.io.pointcloud2 import MAX_VALUES_PER_POINT
 from pcn_ros.limits import POINTS
 
+REQUIRED_KEYS = ("FIELDS", "SIZE", "TYPE", "WIDTH", "DATA")
+# These keep a damaged header from costing time or memory.
 MAX_HEADER_LINES = 200
+MAX_HEADER_LINE_BYTES = 65536
 MAX_LZF_RATIO = 100
+# A compressed body begins with its size, and its size when decompressed.
+COMPRESSED_SIZES = struct.Struct("<II")
+# PCL names padding "_". Its columns get a name that starts with a space, as no field's can.
+PADDING_FIELD = "_"
+PADDING_PREFIX = " "
+
+PcdHeader = dict[str, list[str]]  # the words after each key
+
+
+class _PcdField(NamedTuple):
+    name: str
+    dtype: np.dtype
+    values_per_point: int
 
 
 def read_pcd(path: Path) -> Array:
-    with path.open("rb") as file:
-        header: dict[str, list[str]] = {}
-        for _ in range(MAX_HEADER_LINES):
-            key, *values = file.readline(65536).decode("utf-8-sig", "replace").split() or [""]
-            header[key.upper()] = values
-            if "DATA" in header:
-                break
-        if missing := [key for key in ("FIELDS", "SIZE", "TYPE", "WIDTH", "DATA") if not header.get(key)]:
-            raise InputError(f"not a PCD file: its header has no {missing[0]} line")
-        start = file.tell()
-    count = (
-        int(header["POINTS"][0]) if "POINTS" in header else int(header["WIDTH"][0]) * int(header.get("HEIGHT", "1")[0])
-    )
-    repeats = [int(repeat) for repeat in header.get("COUNT", ["1"] * len(header["FIELDS"]))]
-    if count < 0 or sum(map(abs, repeats)) > MAX_VALUES_PER_POINT:
+    """A field with several values per point becomes the fields `name_0`, `name_1` and so on."""
+    header, body_offset = _read_header(path)
+    point_count = _point_count(header)
+    values_per_field = [int(word) for word in header.get("COUNT", ["1"] * len(header["FIELDS"]))]
+    if point_count < 0 or sum(map(abs, values_per_field)) > MAX_VALUES_PER_POINT:
         raise InputError("its header gives an impossible POINTS or COUNT")
-    POINTS.check(count)
-    kinds = [np.dtype(f"<{kind.lower()}{size}") for kind, size in zip(header["TYPE"], header["SIZE"], strict=True)]
-    fields = list(zip(header["FIELDS"], kinds, repeats, strict=True))
-    # One column for each value. Padding is named "_", and gets a name that no field can have.
-    layout = np.dtype(
-        [
-            (f" {place} {i}" if name == "_" else f"{name}_{i}" if repeat > 1 else name, kind)
-            for place, (name, kind, repeat) in enumerate(fields)
-            for i in range(repeat)
-        ]
-    )
-    encoding, body = header["DATA"][0].lower(), np.fromfile(path, np.uint8, offset=start).data
+    POINTS.check(point_count)
+    fields = _fields(header, values_per_field)
+    point_dtype = _point_dtype(fields)
+
+    encoding = header["DATA"][0].lower()
+    body = np.fromfile(path, np.uint8, offset=body_offset).data
     if encoding == "ascii":
-        rows = _from_text(body, layout)
+        cloud = _decode_ascii(body, point_dtype)
     elif encoding == "binary":
-        rows = np.frombuffer(body, layout, min(count, len(body) // layout.itemsize))
+        cloud = np.frombuffer(body, point_dtype, min(point_count, len(body) // point_dtype.itemsize))
     elif encoding == "binary_compressed":
-        rows = _inflate(body, layout, count, [kind.itemsize * repeat for _, kind, repeat in fields])
+        cloud = _decode_compressed(body, point_dtype, point_count, fields)
     else:
         raise InputError(f"its DATA line says '{encoding}', not ascii, binary or binary_compressed")
-    if len(rows) != count:
-        raise InputError(f"it holds {len(rows)} points where its header says {count}: is it truncated?")
-    return packed(rows[[name for name in field_names(rows) if not name.startswith(" ")]])
+    if len(cloud) != point_count:
+        raise InputError(f"it holds {len(cloud)} points where its header says {point_count}: is it truncated?")
+    return packed(cloud[[name for name in field_names(cloud) if not name.startswith(PADDING_PREFIX)]])
 
 
-def _from_text(body: memoryview, layout: np.dtype) -> Array:
+def _read_header(path: Path) -> tuple[PcdHeader, int]:
+    """The header, and the offset of the first byte after it."""
+    header: PcdHeader = {}
+    with path.open("rb") as file:
+        for _ in range(MAX_HEADER_LINES):
+            words = file.readline(MAX_HEADER_LINE_BYTES).decode("utf-8-sig", "replace").split()
+            if words:
+                header[words[0].upper()] = words[1:]
+            if "DATA" in header:
+                break
+        body_offset = file.tell()
+    for key in REQUIRED_KEYS:
+        if not header.get(key):
+            raise InputError(f"not a PCD file: its header has no {key} line")
+    return header, body_offset
+
+
+def _point_count(header: PcdHeader) -> int:
+    if "POINTS" in header:
+        return int(header["POINTS"][0])
+    return int(header["WIDTH"][0]) * int(header.get("HEIGHT", ["1"])[0])
+
+
+def _fields(header: PcdHeader, values_per_field: list[int]) -> list[_PcdField]:
+    dtypes = [np.dtype(f"<{letter.lower()}{size}") for letter, size in zip(header["TYPE"], header["SIZE"], strict=True)]
+    return [_PcdField(*values) for values in zip(header["FIELDS"], dtypes, values_per_field, strict=True)]
+
+
+def _point_dtype(fields: list[_PcdField]) -> np.dtype:
+    """A structured type with one column for each value of a point, padding included."""
+    columns = []
+    for field_index, field in enumerate(fields):
+        for value_index in range(field.values_per_point):
+            if field.name == PADDING_FIELD:
+                name = f"{PADDING_PREFIX}{field_index} {value_index}"
+            elif field.values_per_point > 1:
+                name = f"{field.name}_{value_index}"
+            else:
+                name = field.name
+            columns.append((name, field.dtype))
+    return np.dtype(columns)
+
+
+def _decode_ascii(body: memoryview, point_dtype: np.dtype) -> Array:
     if not re.search(rb"\S", body):
-        return np.zeros(0, layout)
-    return np.loadtxt(io.BytesIO(body), layout, ndmin=1)
+        return np.zeros(0, point_dtype)
+    return np.loadtxt(io.BytesIO(body), point_dtype, ndmin=1)
 
 
-def _inflate(body: memoryview, layout: np.dtype, count: int, widths: list[int]) -> Array:
-    """Compressed files store one whole field after another."""
-    if count == 0:
-        return np.zeros(0, layout)
-    stored, size = struct.unpack_from("<II", body)
-    if len(body) < 8 + stored or size != count * layout.itemsize or size > MAX_LZF_RATIO * stored:
+def _decode_compressed(body: memoryview, point_dtype: np.dtype, point_count: int, fields: list[_PcdField]) -> Array:
+    """A compressed file stores one field of all points, then the next field."""
+    if point_count == 0:
+        return np.zeros(0, point_dtype)
+    compressed_size, size = COMPRESSED_SIZES.unpack_from(body)
+    compressed = body[COMPRESSED_SIZES.size : COMPRESSED_SIZES.size + compressed_size]
+    is_truncated = len(compressed) < compressed_size
+    if is_truncated or size != point_count * point_dtype.itemsize or size > MAX_LZF_RATIO * compressed_size:
         raise InputError("its compressed data is truncated or does not match its header")
-    data = np.frombuffer(lzf.decompress(bytes(body[8 : 8 + stored]), size), np.uint8)
-    columns = np.split(data, count * np.cumsum(widths)[:-1])
-    return np.hstack([column.reshape(count, -1) for column in columns]).view(layout).reshape(-1)
+    data = np.frombuffer(lzf.decompress(bytes(compressed), size), np.uint8)
+    field_sizes = [field.dtype.itemsize * field.values_per_point for field in fields]
+    field_blocks = np.split(data, point_count * np.cumsum(field_sizes)[:-1])
+    point_bytes = np.hstack([block.reshape(point_count, -1) for block in field_blocks])
+    return point_bytes.view(point_dtype).reshape(-1)
 
 
-def write_pcd(path: Path, rows: Array) -> None:
-    rows = packed(rows)
-    kinds = [rows.dtype[name] for name in field_names(rows)]
+def write_pcd(path: Path, cloud: Array) -> None:
+    """Binary and uncompressed. Spaces in a field's name become underscores."""
+    cloud = packed(cloud)
+    dtypes = [cloud.dtype[name] for name in field_names(cloud)]
     header: dict[str, list[object]] = {
         "VERSION": ["0.7"],
-        "FIELDS": ["_".join(name.split()) for name in field_names(rows)],
-        "SIZE": [kind.itemsize for kind in kinds],
-        "TYPE": [kind.kind.upper() for kind in kinds],
-        "COUNT": [1] * len(kinds),
-        "WIDTH": [len(rows)],
+        "FIELDS": ["_".join(name.split()) for name in field_names(cloud)],
+        "SIZE": [dtype.itemsize for dtype in dtypes],
+        "TYPE": [dtype.kind.upper() for dtype in dtypes],
+        "COUNT": [1] * len(dtypes),
+        "WIDTH": [len(cloud)],
         "HEIGHT": [1],
         "VIEWPOINT": [0, 0, 0, 1, 0, 0, 0],
-        "POINTS": [len(rows)],
+        "POINTS": [len(cloud)],
         "DATA": ["binary"],
     }
-    lines = "".join(f"{key} {' '.join(map(str, values))}\n" for key, values in header.items())
+    header_text = "".join(f"{key} {' '.join(map(str, values))}\n" for key, values in header.items())
     with path.open("wb") as file:
-        file.writelines([lines.encode(), rows.view(np.uint8).data])
+        file.write(header_text.encode())
+        file.write(cloud.view(np.uint8).data)

@@ -1,4 +1,4 @@
-"""The one codec for sensor_msgs/PointCloud2. It takes rclpy's and rosbags' messages alike."""
+"""Decode and encode sensor_msgs/PointCloud2. The messages may be rclpy's or rosbags'."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,92 +6,111 @@ from typing import Any
 import numpy as np
 from pointcloud2 import FIELD_TYPE_TO_NP, NP_TO_FIELD_TYPE, PointField, dtype_from_fields
 
-from pcn_ros.cloud import Scan, field_names, require_xyz
+from pcn_ros.cloud import XYZ, Scan, field_names, require_xyz
 from pcn_ros.errors import InputError
+from pcn_ros.geometry import Array
 from pcn_ros.limits import POINTS
 
 CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
-NANOSECONDS = 10**9
+NANOSECONDS = 10**9  # in a second
 MAX_VALUES_PER_POINT = 1024
-# Finds a message class by its name, such as "std_msgs/msg/Header".
+# Returns the message class for a name such as "std_msgs/msg/Header".
 Types = Callable[[str], Any]
 
 
 def decode(message: Any) -> Scan:
-    """The rows share the message's memory, unless its lines are padded."""
-    height, width, step = message.height, message.width, message.point_step
-    POINTS.check(height * width)
+    """The scan's cloud shares the message's memory, unless the rows of an organised cloud are padded."""
+    point_count = message.height * message.width
+    POINTS.check(point_count)
     data = np.frombuffer(message.data, np.uint8)
-    if height * width == 0 and len(data) == 0 and not message.fields:
-        return Scan(np.zeros(0, [(axis, "f4") for axis in "xyz"]), stamp_of(message.header), message.header.frame_id)
-    layout = _layout(message.fields, step if height * width else step or None)
-    layout = layout.newbyteorder(">" if message.is_bigendian else "<")
-    line = width * step
-    if len(data) != height * line:
-        if message.row_step < line or len(data) != height * message.row_step:
-            raise InputError(
-                f"the cloud's data length is {len(data)} bytes, but {height} x {width} points of {step} bytes "
-                f"need {height * line} (row_step is {message.row_step})"
-            )
-        data = data.reshape(height, message.row_step)[:, :line].flatten()
-    stamp, frame = stamp_of(message.header), message.header.frame_id
-    return Scan(np.frombuffer(data, layout), stamp, frame, max(height, 1), message.is_dense)
+    stamp = stamp_of(message.header)
+    frame = message.header.frame_id
+    is_blank = point_count == 0 and len(data) == 0 and not message.fields
+    if is_blank:
+        return Scan(np.zeros(0, [(axis, "f4") for axis in XYZ]), stamp, frame)
+
+    # An empty cloud may leave its point_step at 0.
+    point_step = None if point_count == 0 and message.point_step == 0 else message.point_step
+    point_dtype = _point_dtype(message.fields, point_step).newbyteorder(">" if message.is_bigendian else "<")
+    cloud = np.frombuffer(_without_row_padding(data, message), point_dtype)
+    return Scan(cloud, stamp, frame, max(message.height, 1), message.is_dense)
 
 
-def _layout(fields: Any, point_step: int | None) -> np.dtype:
+def _point_dtype(message_fields: Any, point_step: int | None) -> np.dtype:
     # PCL names padding "_", and some drivers leave `count` at 0.
-    named = [PointField(f.name, f.offset, f.datatype, f.count or 1) for f in fields if f.name not in ("", "_")]
-    if sum(field.count for field in named) > MAX_VALUES_PER_POINT:
+    fields = [
+        PointField(field.name, field.offset, field.datatype, field.count or 1)
+        for field in message_fields
+        if field.name not in ("", "_")
+    ]
+    if sum(field.count for field in fields) > MAX_VALUES_PER_POINT:
         raise InputError(f"the cloud has more than {MAX_VALUES_PER_POINT} values for each point")
-    for field in named:
+    for field in fields:
         if field.datatype not in FIELD_TYPE_TO_NP:
             raise InputError(f"the cloud's field '{field.name}' has the unknown datatype {field.datatype}")
     try:
-        layout: np.dtype = dtype_from_fields(named, point_step)
+        point_dtype: np.dtype = dtype_from_fields(fields, point_step)
     except (ValueError, OverflowError) as error:
         raise InputError(f"the cloud's fields do not fit its point_step of {point_step}: {error}") from None
-    require_xyz(np.empty(0, layout))
-    return layout
+    require_xyz(np.empty(0, point_dtype))
+    return point_dtype
+
+
+def _without_row_padding(data: Array, message: Any) -> Array:
+    """The bytes of the points alone. If they are all that `data` holds, row_step is ignored: drivers get it wrong."""
+    height, width = message.height, message.width
+    row_bytes = width * message.point_step
+    if len(data) == height * row_bytes:
+        return data
+    if message.row_step < row_bytes or len(data) != height * message.row_step:
+        raise InputError(
+            f"the cloud's data length is {len(data)} bytes, but {height} x {width} points of {message.point_step} "
+            f"bytes need {height * row_bytes} (row_step is {message.row_step})"
+        )
+    return data.reshape(height, message.row_step)[:, :row_bytes].flatten()
 
 
 def encode(scan: Scan, types: Types, as_data: Callable[[memoryview], Any]) -> Any:
-    """`as_data` makes the container that the message's `data` takes."""
-    rows = scan.rows
-    layout = [(name, _storable(rows.dtype[name])) for name in field_names(rows)]
-    if any(kind != rows.dtype[name] for name, kind in layout):
-        rows = rows.astype(layout)
-    places: Any = rows.dtype.fields
-    field = types("sensor_msgs/msg/PointField")
+    """`as_data` wraps bytes in the container that the message's `data` field takes."""
+    cloud = scan.rows
+    dtypes = {name: _storable_dtype(cloud.dtype[name]) for name in field_names(cloud)}
+    if any(dtype != cloud.dtype[name] for name, dtype in dtypes.items()):
+        cloud = cloud.astype(list(dtypes.items()))
+    dtype_and_offset: Any = cloud.dtype.fields
+    point_field = types("sensor_msgs/msg/PointField")
+    fields = [
+        point_field(name=name, offset=dtype_and_offset[name][1], datatype=NP_TO_FIELD_TYPE[dtype], count=1)
+        for name, dtype in dtypes.items()
+    ]
     message = types(CLOUD_TYPE)(
         header=header(scan.stamp, scan.frame, types),
         height=scan.lines,
-        width=len(rows) // scan.lines,
-        fields=[
-            field(name=name, offset=places[name][1], datatype=NP_TO_FIELD_TYPE[kind], count=1) for name, kind in layout
-        ],
+        width=len(cloud) // scan.lines,
+        fields=fields,
         is_bigendian=False,
-        point_step=rows.itemsize,
-        row_step=rows.nbytes // scan.lines,
+        point_step=cloud.itemsize,
+        row_step=cloud.nbytes // scan.lines,
         data=as_data(memoryview(b"")),
-        is_dense=scan.finite or all(np.isfinite(rows[axis]).all() for axis in "xyz"),
+        is_dense=scan.finite or all(np.isfinite(cloud[axis]).all() for axis in XYZ),
     )
-    # rclpy's constructor would copy it once more.
-    message.data = as_data(np.ascontiguousarray(rows).view(np.uint8).data)
+    # Assigned afterwards, because rclpy's constructor would copy it once more.
+    message.data = as_data(np.ascontiguousarray(cloud).view(np.uint8).data)
     return message
 
 
-def _storable(kind: np.dtype) -> np.dtype:
-    """PointCloud2 has no 64-bit integers, half floats or booleans."""
-    native = kind.newbyteorder("=")
+def _storable_dtype(dtype: np.dtype) -> np.dtype:
+    """PointCloud2 has no 64-bit integers, half floats or booleans, so those become float64."""
+    native = dtype.newbyteorder("=")
     return native if native in NP_TO_FIELD_TYPE else np.dtype("f8")
 
 
 def stamp_of(header: Any) -> int:
+    """A std_msgs/Header's stamp, in nanoseconds."""
     return int(header.stamp.sec) * NANOSECONDS + int(header.stamp.nanosec)
 
 
 def header(stamp: int, frame: str, types: Types) -> Any:
+    """A std_msgs/Header, from a stamp in nanoseconds."""
     sec, nanosec = divmod(stamp, NANOSECONDS)
-    return types("std_msgs/msg/Header")(
-        stamp=types("builtin_interfaces/msg/Time")(sec=sec, nanosec=nanosec), frame_id=frame
-    )
+    time = types("builtin_interfaces/msg/Time")(sec=sec, nanosec=nanosec)
+    return types("std_msgs/msg/Header")(stamp=time, frame_id=frame)

@@ -1,4 +1,4 @@
-"""What every source of scans gives: scans and transforms, in the order in which they were recorded."""
+"""The common form of every source of scans: scans and transforms, in the order in which they were recorded."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,25 +6,32 @@ from dataclasses import dataclass
 from pcn_ros.cloud import Scan
 from pcn_ros.io.transforms import Transform
 
-SCAN_TOPIC, SCAN_FRAME = "/kitti/velo/pointcloud", "velo_link"
-# For scans that come with no times: 10 Hz, from one second on, because to TF a stamp of 0 means "latest".
-PERIOD, FIRST_STAMP = 100_000_000, 1_000_000_000
+# The names that kitti2bag uses.
+SCAN_TOPIC = "/kitti/velo/pointcloud"
+SCAN_FRAME = "velo_link"
+# For scans that come without times, in nanoseconds.
+PERIOD = 100_000_000  # 10 Hz
+FIRST_STAMP = 1_000_000_000  # not 0, which to TF means "the latest"
 
 
 @dataclass(frozen=True)
 class Transforms:
+    """The content of one TF message."""
+
     items: list[Transform]
-    static: bool
+    static: bool  # whether it belongs on /tf_static
 
 
 @dataclass(frozen=True)
 class Event:
+    """One recorded message."""
+
     time: int  # when it was recorded, in nanoseconds
     content: Scan | Transforms
-    name: str = ""  # of a scan's file, if it has one
+    name: str = ""  # the stem of a scan's file, if it has one
 
 
 @dataclass(frozen=True)
 class Recording:
-    scans: int
-    play: Callable[[], Iterator[Event]]
+    scans: int  # how many it holds
+    play: Callable[[], Iterator[Event]]  # each call starts from the beginning

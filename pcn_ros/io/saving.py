@@ -1,42 +1,58 @@
-"""Save a stream of scans as one cloud file, a folder of them, or a bag."""
+"""Save a stream of scans as one cloud file, a folder of cloud files, or a bag."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from pcn_ros.cloud import Scan
 from pcn_ros.errors import OutputError
-from pcn_ros.io.clouds import FORMATS, write_cloud
-from pcn_ros.io.files import require_force, writing
+from pcn_ros.io.clouds import CLOUD_FORMATS, write_cloud
+from pcn_ros.io.files import names_folder, require_force, writing
 from pcn_ros.io.recording import Event
+
+SaveEvents = Callable[[Iterable[Event]], None]
 
 
 @contextmanager
-def saver(
-    path: Path, kind: str, scans: int, topic: str, overwrite: bool = False
-) -> Iterator[Callable[[Iterable[Event]], None]]:
-    """Check the name before any work, and yield what saves the events. A folder holds `kind`: bag, or a suffix."""
-    is_file = path.suffix.lower() in FORMATS
-    if is_file and scans != 1:
-        raise OutputError(f"{path}: {scans} scans do not fit one file; name a new folder")
-    if not is_file and path.suffix[1:].isalpha():
+def scan_writer(
+    path: Path, folder_format: str, scan_count: int, topic: str, overwrite: bool = False
+) -> Iterator[SaveEvents]:
+    """Check the output name before any work is done, and yield the function that saves the events.
+
+    If `path` names a folder, `folder_format` says what it holds: "bag", with the scans on `topic`, or cloud files of
+    a format such as "pcd". The output appears only when the block ends without an exception.
+    """
+    if names_folder(path):
+        with writing(path) as folder:
+            yield partial(_save_folder, folder, folder_format, topic)
+        return
+    if path.suffix.lower() not in CLOUD_FORMATS:
         raise OutputError(
-            f"{path}: name a cloud file ({', '.join(FORMATS)}), or a new folder with no suffix (a bag is a folder)"
+            f"{path}: name a cloud file ({', '.join(CLOUD_FORMATS)}), "
+            "or a new folder with no suffix (a bag is a folder)"
         )
-    if is_file:
-        require_force(path, overwrite)
+    if scan_count != 1:
+        raise OutputError(f"{path}: {scan_count} scans do not fit one file; name a new folder")
+    require_force(path, overwrite)
+    with writing(path, overwrite) as file:
+        yield partial(_save_file, file)
 
-    def save(events: Iterable[Event]) -> None:
-        if kind == "bag" and not is_file:
-            from pcn_ros.io.bags import write_bag
 
-            write_bag(scratch, events, topic)
-            return
-        clouds = ((event.name, event.content.rows) for event in events if isinstance(event.content, Scan))
-        for number, (name, rows) in enumerate(clouds):
-            target = scratch if is_file else scratch / f"{name or f'{number:06}'}.{kind}"
-            target.parent.mkdir(exist_ok=True)
-            write_cloud(target, rows)
+def _save_file(path: Path, events: Iterable[Event]) -> None:
+    for event in events:
+        if isinstance(event.content, Scan):
+            write_cloud(path, event.content.rows)
 
-    with writing(path, overwrite and is_file) as scratch:
-        yield save
+
+def _save_folder(folder: Path, folder_format: str, topic: str, events: Iterable[Event]) -> None:
+    if folder_format == "bag":
+        from pcn_ros.io.bags import write_bag
+
+        write_bag(folder, events, topic)
+        return
+    named_scans = ((event.name, event.content) for event in events if isinstance(event.content, Scan))
+    for number, (name, scan) in enumerate(named_scans):
+        stem = name or f"{number:06}"
+        folder.mkdir(exist_ok=True)
+        write_cloud(folder / f"{stem}.{folder_format}", scan.rows)

@@ -1,19 +1,23 @@
-"""The models and recipes that come with the package."""
+"""The models and training recipes that come with the package."""
 
 from importlib.resources import files
 from pathlib import Path
 
 # The files of a model folder.
-CONFIG, WEIGHTS, RUN = "config.yaml", "weights.safetensors", "run.yaml"
+CONFIG = "config.yaml"
+WEIGHTS = "weights.safetensors"
+RUN = "run.yaml"  # the record of its training run
 
 
 def shipped_models() -> dict[str, Path]:
-    return {path.parent.name: path.parent for path in sorted(_inside("models").glob(f"*/{CONFIG}"))}
+    """Each model's folder, by name."""
+    return {path.parent.name: path.parent for path in sorted(_package_folder("models").glob(f"*/{CONFIG}"))}
 
 
 def shipped_recipes() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_inside("config/training").glob("*.yaml"))}
+    """Each recipe's file, by name."""
+    return {path.stem: path for path in sorted(_package_folder("config/training").glob("*.yaml"))}
 
 
-def _inside(folder: str) -> Path:
-    return Path(str(files("pcn_ros") / folder))
+def _package_folder(name: str) -> Path:
+    return Path(str(files("pcn_ros") / name))

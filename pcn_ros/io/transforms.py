@@ -1,4 +1,4 @@
-"""TF transforms as plain values, and their messages."""
+"""TF transforms as plain values, and their conversion to and from tf2_msgs/TFMessage."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,46 +7,53 @@ from typing import Any
 from pcn_ros.io.pointcloud2 import Types, header, stamp_of
 
 TF_TYPE = "tf2_msgs/msg/TFMessage"
-TF, TF_STATIC = "/tf", "/tf_static"
+TF = "/tf"
+TF_STATIC = "/tf_static"
 
 
 @dataclass(frozen=True)
 class Transform:
-    stamp: int
+    """The pose of the frame `child` in the frame `parent`."""
+
+    stamp: int  # nanoseconds
     parent: str
     child: str
-    translation: tuple[float, ...]
-    rotation: tuple[float, ...]  # x y z w
+    translation: tuple[float, ...]  # x y z
+    rotation: tuple[float, ...]  # a quaternion x y z w
 
 
 def decode_transforms(message: Any) -> list[Transform]:
-    return [
-        Transform(
-            stamp_of(each.header),
-            each.header.frame_id,
-            each.child_frame_id,
-            tuple(getattr(each.transform.translation, axis) for axis in "xyz"),
-            tuple(getattr(each.transform.rotation, axis) for axis in "xyzw"),
-        )
-        for each in message.transforms
-    ]
+    return [_decode_transform(stamped) for stamped in message.transforms]
 
 
-def xyz_message(name: str, values: Iterable[float], types: Types) -> Any:
-    """A geometry_msgs Point, Vector3 or Quaternion."""
-    return types(f"geometry_msgs/msg/{name}")(**dict(zip("xyzw", map(float, values), strict=False)))
+def _decode_transform(stamped: Any) -> Transform:
+    translation = stamped.transform.translation
+    rotation = stamped.transform.rotation
+    return Transform(
+        stamp=stamp_of(stamped.header),
+        parent=stamped.header.frame_id,
+        child=stamped.child_frame_id,
+        translation=(translation.x, translation.y, translation.z),
+        rotation=(rotation.x, rotation.y, rotation.z, rotation.w),
+    )
 
 
 def encode_transforms(transforms: list[Transform], types: Types) -> Any:
-    stamped = [
-        types("geometry_msgs/msg/TransformStamped")(
-            header=header(each.stamp, each.parent, types),
-            child_frame_id=each.child,
-            transform=types("geometry_msgs/msg/Transform")(
-                translation=xyz_message("Vector3", each.translation, types),
-                rotation=xyz_message("Quaternion", each.rotation, types),
-            ),
-        )
-        for each in transforms
-    ]
-    return types(TF_TYPE)(transforms=stamped)
+    return types(TF_TYPE)(transforms=[_encode_transform(transform, types) for transform in transforms])
+
+
+def _encode_transform(transform: Transform, types: Types) -> Any:
+    return types("geometry_msgs/msg/TransformStamped")(
+        header=header(transform.stamp, transform.parent, types),
+        child_frame_id=transform.child,
+        transform=types("geometry_msgs/msg/Transform")(
+            translation=xyz_message("Vector3", transform.translation, types),
+            rotation=xyz_message("Quaternion", transform.rotation, types),
+        ),
+    )
+
+
+def xyz_message(name: str, values: Iterable[float], types: Types) -> Any:
+    """A geometry_msgs "Point", "Vector3" or "Quaternion", from its three or four values."""
+    components = dict(zip("xyzw", map(float, values), strict=False))
+    return types(f"geometry_msgs/msg/{name}")(**components)
