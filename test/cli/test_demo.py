@@ -6,11 +6,12 @@ from support.browser import canvas, serving
 from support.common import run_cli, wait_until
 
 
-def demo(*arguments):
+def running_demo(*arguments):
     return serving("demo", "--points", 512, *arguments)
 
 
 def car_coloured_pixels(page):
+    """How many pixels of the canvas are blue, as cars are."""
     red, _, blue = canvas(page)
     return ((blue > 150) & (blue > red + 100)).sum()
 
@@ -18,7 +19,7 @@ def car_coloured_pixels(page):
 def test_the_page_draws_completed_cars_and_says_that_they_are_simulated(page):
     requests = []
     page.on("request", lambda request: requests.append(request.url))
-    with demo() as url:
+    with running_demo() as url:
         page.goto(url)
         expect(page.get_by_text("Simulated street")).to_be_visible(timeout=90_000)
         expect(page.get_by_text(re.compile(r"Scan \d+: [1-9]\d* objects"))).to_be_visible(timeout=90_000)
@@ -27,12 +28,13 @@ def test_the_page_draws_completed_cars_and_says_that_they_are_simulated(page):
         for layer in ("Generated", "Boxes"):
             page.get_by_role("checkbox", name=layer).uncheck()
         wait_until(lambda: car_coloured_pixels(page) == 0, "the cars to be hidden")
-    assert [each for each in requests if each.startswith("http") and not each.startswith(url)] == []
+    external_requests = [request for request in requests if request.startswith("http") and not request.startswith(url)]
+    assert external_requests == []
 
 
-def test_a_recording_s_name_stays_text(page, kitti):
+def test_a_recording_name_is_not_parsed_as_html_or_yaml(page, kitti):
     source = kitti.rename(kitti.with_name(f'<b>{kitti.name} "#1"'))
-    with demo(source) as url:
+    with running_demo(source) as url:
         page.goto(url)
         expect(page.get_by_text(f"Recording: {source}")).to_be_visible(timeout=90_000)
         expect(page.get_by_text(re.compile(r"[1-9]\d* objects"))).to_be_visible(timeout=90_000)
@@ -41,7 +43,7 @@ def test_a_recording_s_name_stays_text(page, kitti):
 
 @pytest.mark.parametrize("arguments", [["no/such/drive"], ["--model", "no/such/model"]])
 def test_a_demo_that_cannot_run_ends_and_says_why(arguments):
-    done = run_cli("demo", "--no-browser", *arguments)
-    assert done.returncode == 1
-    assert "no/such/" in done.stderr
-    assert "Traceback" not in done.stderr
+    process = run_cli("demo", "--no-browser", *arguments)
+    assert process.returncode == 1
+    assert "no/such/" in process.stderr
+    assert "Traceback" not in process.stderr

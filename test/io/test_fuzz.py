@@ -1,6 +1,6 @@
-"""Damage good input at random: each reader gives a result or one of our own errors, and never hangs.
+"""Damage valid input at random. Each reader must return a result or raise a PcnError, and must never hang.
 
-FUZZ_ROUNDS=20000 makes it a long run, and FUZZ_SEED another one.
+Set FUZZ_ROUNDS=20000 for a long run, and FUZZ_SEED for different damage.
 """
 
 import faulthandler
@@ -24,8 +24,10 @@ from pcn_ros.io.pointcloud2 import decode
 from pcn_ros.ros.messages import cloud_message
 from pcn_ros.sources import open_source
 
-ROUNDS, SEED = int(os.environ.get("FUZZ_ROUNDS", "100")), int(os.environ.get("FUZZ_SEED", "0"))
-WORDS = [b"0", b"-1", b"1e400", b"nan", b"999999999999", b"4096", b"0.5", b"null", b"[]", b"{}", b"x", b"", b"\xff\x00"]
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "100"))
+SEED = int(os.environ.get("FUZZ_SEED", "0"))
+BAD_NUMBERS = [b"0", b"-1", b"1e400", b"nan", b"999999999999", b"4096", b"0.5"]
+BAD_WORDS = [*BAD_NUMBERS, b"null", b"[]", b"{}", b"x", b"", b"\xff\x00"]
 TRACKLET = (
     "<boost_serialization><tracklets><item><objectType>Car</objectType><h>2</h><w>3</w><l>5</l>"
     "<first_frame>0</first_frame><poses><item><tx>12</tx><ty>4</ty><tz>-1.9</tz><rz>0.7</rz></item></poses>"
@@ -34,103 +36,110 @@ TRACKLET = (
 
 
 def damaged(content, rng):
-    """Headers hold most of the structure, so the start is hit most."""
-    at = int(
-        min(rng.exponential(200), rng.integers(len(content))) if rng.random() < 0.6 else rng.integers(len(content))
-    )
+    """The bytes with one random change."""
+    # Headers hold most of the structure, so most changes are near the start.
+    if rng.random() < 0.6:
+        position = int(min(rng.exponential(200), rng.integers(len(content))))
+    else:
+        position = int(rng.integers(len(content)))
+    before, after = content[:position], content[position:]
     words = list(re.finditer(rb"[\w.+-]+", content[:3000]))
     match rng.integers(6):
-        case 0:
-            return content[:at]
-        case 1:
-            return content[:at] + content[at + rng.integers(1, 30) :]
-        case 2:
-            return content[:at] + content[at : at + rng.integers(1, 30)] + content[at:]
-        case 3 | 4 if words:
+        case 0:  # truncate
+            return before
+        case 1:  # delete some bytes
+            return before + after[rng.integers(1, 30) :]
+        case 2:  # repeat some bytes
+            return before + after[: rng.integers(1, 30)] + after
+        case 3 | 4 if words:  # replace a word
             word = words[rng.integers(len(words))]
-            return content[: word.start()] + WORDS[rng.integers(len(WORDS))] + content[word.end() :]
+            return content[: word.start()] + BAD_WORDS[rng.integers(len(BAD_WORDS))] + content[word.end() :]
     noise = rng.bytes(rng.integers(1, 5))
-    return content[:at] + noise + content[at + len(noise) :]
+    return before + noise + after[len(noise) :]
 
 
 def fuzz(attempt):
-    """Some damage must be refused, or the reader was not reached."""
-    refused = 0
-    for number in range(ROUNDS):
+    """Call `attempt` with many generators. Some calls must fail, or the damage never reached the reader."""
+    error_messages = []
+    for round_index in range(ROUNDS):
         faulthandler.dump_traceback_later(60, exit=True)
         try:
-            attempt(np.random.default_rng([SEED, number]))
+            attempt(np.random.default_rng([SEED, round_index]))
         except PcnError as error:
-            refused += bool(str(error))
+            error_messages.append(str(error))
         finally:
             faulthandler.cancel_dump_traceback_later()
-    assert refused
+    assert any(error_messages)
 
 
 def fuzz_files(paths, read):
+    """Damage one of the files at a time, and call `read`. It must succeed on the undamaged files."""
     read()
-    contents = [path.read_bytes() for path in paths]
+    originals = {path: path.read_bytes() for path in paths}
 
     def attempt(rng):
-        which = rng.integers(len(paths))
-        paths[which].write_bytes(damaged(contents[which], rng))
+        path = paths[rng.integers(len(paths))]
+        path.write_bytes(damaged(originals[path], rng))
         try:
             read()
         finally:
-            paths[which].write_bytes(contents[which])
+            path.write_bytes(originals[path])
 
     fuzz(attempt)
 
 
 @pytest.fixture(scope="module")
 def car():
-    return cloud(seen_object()[0][::10].astype("f4"), intensity=(0.5, "f4"), cluster_id=(3, "u2"))
+    points, _ = seen_object()
+    return cloud(points[::10].astype("f4"), intensity=(0.5, "f4"), cluster_id=(3, "u2"))
 
 
 @pytest.fixture(scope="module")
-def use():
-    """Whatever a reader lets through must be fit for what follows it."""
-    segmenter, pipeline = Segmenter(), Pipeline(points=256)
+def process_scan():
+    """Any scan that a reader accepts must also be safe to segment, complete and publish."""
+    segmenter = Segmenter()
+    pipeline = Pipeline(points=256)
 
-    def use(scan):
+    def process(scan):
         cloud_message(Scan(segmenter.step(scan.rows), scan.stamp, scan.frame))
         cloud_message(pipeline.step(scan.rows, scan.stamp, scan.frame).scan)
 
-    return use
+    return process
 
 
-def test_point_cloud_messages(car, use):
-    good = cloud_message(Scan(car, 1, "lidar"))
+def test_damaged_point_cloud_messages_are_read_or_refused(car, process_scan):
+    valid_message = cloud_message(Scan(car, 1, "lidar"))
 
     def attempt(rng):
-        message = deserialize_message(serialize_message(good), type(good))
+        message = deserialize_message(serialize_message(valid_message), type(valid_message))
         for _ in range(rng.integers(1, 4)):
             field = message.fields[rng.integers(len(message.fields))]
             number = int(rng.choice([0, 1, 2, 3, 8, 12, 17, len(car), 2**31, 2**32 - 1]))
-            owner, name, value = [
+            changes = [
                 *((message, name, number) for name in ("height", "width", "point_step", "row_step")),
                 (message, "is_bigendian", True),
-                (message, "data", array("B", damaged(bytes(good.data), rng))),
-                (message, "data", array("B", rng.bytes(len(good.data)))),
+                (message, "data", array("B", damaged(bytes(valid_message.data), rng))),
+                (message, "data", array("B", rng.bytes(len(valid_message.data)))),
                 (message.header.stamp, "nanosec", number),
                 (field, "offset", number),
                 (field, "count", number),
                 (field, "datatype", int(rng.integers(11))),
                 (field, "name", str(rng.choice(["", "_", "x", "label", "rgb", "generated", "track_id", "é"]))),
-            ][rng.integers(12)]
-            setattr(owner, name, value)
-        use(decode(message))
+            ]
+            target, name, value = changes[rng.integers(len(changes))]
+            setattr(target, name, value)
+        process_scan(decode(message))
 
     fuzz(attempt)
 
 
 @pytest.mark.parametrize("name", ["a.pcd", "a.ply", "a.npy", "a.bin", "a.pcd.bin"])
-def test_cloud_files(car, use, tmp_path, name):
+def test_damaged_cloud_files_are_read_or_refused(car, process_scan, tmp_path, name):
     write_cloud(tmp_path / name, car)
-    fuzz_files([tmp_path / name], lambda: use(Scan(read_cloud(tmp_path / name), 0, "")))
+    fuzz_files([tmp_path / name], lambda: process_scan(Scan(read_cloud(tmp_path / name), 0, "")))
 
 
-def test_kitti_folders(kitti, car):
+def test_damaged_kitti_folders_are_read_or_refused(kitti, car):
     for path in kitti.rglob("*.bin"):
         write_cloud(path, car)
     drive = next(kitti.glob("*/*_sync"))
@@ -138,7 +147,7 @@ def test_kitti_folders(kitti, car):
 
     def read():
         with suppress(PcnError):
-            assert all(np.isfinite(each.box).all() for each in read_cars(drive))
+            assert all(np.isfinite(labelled_car.box).all() for labelled_car in read_cars(drive))
         for event in open_source(str(kitti)).play():
             for transform in getattr(event.content, "items", []):
                 assert np.isfinite(transform.translation + transform.rotation).all()
@@ -147,13 +156,15 @@ def test_kitti_folders(kitti, car):
     fuzz_files(sorted(path for path in kitti.rglob("*") if path.is_file()), read)
 
 
-def test_label_files(tmp_path):
-    good, path = np.array([True]), tmp_path / "part.labels.npz"
-    FaceLabels(np.eye(3), np.array([[0, 1, 2]]), good, good, "the seal model", 0.01, "part.stl", "0").save(path)
+def test_damaged_label_files_are_read_or_refused(tmp_path):
+    path = tmp_path / "part.labels.npz"
+    is_good = np.array([True])
+    FaceLabels(np.eye(3), np.array([[0, 1, 2]]), is_good, is_good, "the seal model", 0.01, "part.stl", "0").save(path)
     fuzz_files([path], lambda: FaceLabels.load(path))
 
 
-def test_model_folders(tmp_path):
+def test_damaged_model_folders_are_read_or_refused(tmp_path):
     folder = shutil.copytree(ROOT / "models/default", tmp_path / "model")
     files = [folder / "config.yaml", folder / "weights.safetensors"]
-    fuzz_files(files, lambda: Completer(folder).complete([seen_object()[0][::10]]))
+    points, _ = seen_object()
+    fuzz_files(files, lambda: Completer(folder).complete([points[::10]]))

@@ -8,24 +8,25 @@ from support.parts import PLATE, analysed, as_trimesh, block, good_area, saved
 from pcn_ros import PcnError, SuctionAnalyzer
 from pcn_ros.io.parts import read_part
 
-TEXT = {"stl": {"file_type": "stl_ascii"}, "obj": {}, "off": {}, "ply": {"encoding": "ascii"}, "dae": {}}
+TEXT_EXPORT_OPTIONS = {"stl": {"file_type": "stl_ascii"}, "obj": {}, "off": {}, "ply": {"encoding": "ascii"}, "dae": {}}
 
 
-def size(part):
+def size_mm(part):
     return 1000 * np.ptp(part.vertices[part.faces].reshape(-1, 3), axis=0)
 
 
-def area(part):
+def area_mm2(part):
     return 1e6 * trimesh.Trimesh(part.vertices, part.faces).area
 
 
-def as_text(path):
-    as_trimesh(PLATE).export(path, **TEXT[path.suffix[1:]])
+def save_as_text(path):
+    """Save PLATE in the text variant of the path's format."""
+    as_trimesh(PLATE).export(path, **TEXT_EXPORT_OPTIONS[path.suffix[1:]])
     return path
 
 
-def step_square(unit):
-    """One flat face, 2 x 1 units."""
+def step_rectangle(unit):
+    """The text of a STEP file with one flat face of 2 x 1 units."""
     units = {
         "mm": "#4=(LENGTH_UNIT() NAMED_UNIT(*) SI_UNIT(.MILLI.,.METRE.));",
         "in": "#4=(CONVERSION_BASED_UNIT('INCH',#7) LENGTH_UNIT() NAMED_UNIT(#9));"
@@ -53,46 +54,52 @@ def step_square(unit):
 def test_every_format_loads(tmp_path, suffix):
     path = saved(PLATE, tmp_path / f"a.{suffix.lower()}").rename(tmp_path / f"my pièce.{suffix}")
     part = read_part(path, "mm")
-    assert size(part) == pytest.approx([60, 40, 4])
-    assert area(part) == pytest.approx(PLATE.surface_area(), rel=1e-4)
+    assert size_mm(part) == pytest.approx([60, 40, 4])
+    assert area_mm2(part) == pytest.approx(PLATE.surface_area(), rel=1e-4)
 
 
 @pytest.mark.parametrize("suffix", ["glb", "3mf"])
-def test_an_assembly_s_bodies_are_put_in_place(tmp_path, suffix):
-    scene, body = trimesh.Scene(), as_trimesh(block(20, 10, 10))
-    scene.add_geometry(body, geom_name="body")
-    turned = trimesh.transformations.rotation_matrix(np.pi / 2, (0, 0, 1))
-    scene.graph.update("copy", matrix=trimesh.transformations.translation_matrix((50, 0, 0)) @ turned, geometry="body")
+def test_each_body_of_an_assembly_is_moved_to_its_pose(tmp_path, suffix):
+    scene = trimesh.Scene()
+    scene.add_geometry(as_trimesh(block(20, 10, 10)), geom_name="body")
+    rotation = trimesh.transformations.rotation_matrix(np.pi / 2, (0, 0, 1))
+    translation = trimesh.transformations.translation_matrix((50, 0, 0))
+    scene.graph.update("copy", matrix=translation @ rotation, geometry="body")
     scene.export(tmp_path / f"two.{suffix}")
-    assert size(read_part(tmp_path / f"two.{suffix}", "mm")) == pytest.approx([65, 20, 10])
+    assert size_mm(read_part(tmp_path / f"two.{suffix}", "mm")) == pytest.approx([65, 20, 10])
 
 
 @pytest.mark.parametrize(
-    ("name", "scale", "given", "expected"),
+    ("name", "scale", "given", "length", "unit", "unit_source"),
     [
-        ("a.stl", 1, "", (60, "mm", "assumed")),
-        ("a.stl", 0.001, "", (60, "m", "assumed")),
-        ("a.stl", 0.1, "Inches", (152.4, "in", "given")),
-        ("a.3mf", 0.1, "", (6, "mm", "declared")),
-        ("a.3mf", 1, "cm", (600, "cm", "given")),
-        ("a.glb", 0.1, "", (6000, "m", "declared")),
+        ("a.stl", 1, "", 60, "mm", "assumed"),
+        ("a.stl", 0.001, "", 60, "m", "assumed"),
+        ("a.stl", 0.1, "Inches", 152.4, "in", "given"),
+        ("a.3mf", 0.1, "", 6, "mm", "declared"),
+        ("a.3mf", 1, "cm", 600, "cm", "given"),
+        ("a.glb", 0.1, "", 6000, "m", "declared"),
     ],
 )
-def test_a_given_unit_wins_then_a_declared_one_then_the_size(tmp_path, name, scale, given, expected):
+def test_the_unit_is_the_given_one_else_the_declared_one_else_assumed_from_the_size(
+    tmp_path, name, scale, given, length, unit, unit_source
+):
     part = read_part(saved(PLATE.scale((scale,) * 3), tmp_path / name), given)
-    assert (pytest.approx(size(part)[0]), part.unit, part.unit_source) == expected
+    assert size_mm(part)[0] == pytest.approx(length)
+    assert part.unit == unit
+    assert part.unit_source == unit_source
 
 
 @pytest.mark.parametrize(
     ("declared", "given", "length"), [("mm", "", 2), ("in", "", 50.8), ("in", "in", 50.8), ("mm", "cm", 20)]
 )
-def test_a_step_file_s_numbers_are_in_its_own_unit_or_the_given_one(tmp_path, declared, given, length):
-    (tmp_path / "a.step").write_text(step_square(declared))
+def test_a_step_file_is_read_in_its_declared_unit_unless_one_is_given(tmp_path, declared, given, length):
+    (tmp_path / "a.step").write_text(step_rectangle(declared))
     part = read_part(tmp_path / "a.step", given)
-    assert (size(part)[0], part.unit) == (pytest.approx(length), given or declared)
+    assert size_mm(part)[0] == pytest.approx(length)
+    assert part.unit == (given or declared)
 
 
-def test_a_doubtful_or_unknown_unit_is_refused(tmp_path):
+def test_an_ambiguous_or_unknown_unit_is_refused(tmp_path):
     path = saved(block(5, 2, 1), tmp_path / "a.stl")
     with pytest.raises(PcnError, match=r"a\.stl.*5 units long.*set `unit`"):
         read_part(path)
@@ -100,7 +107,7 @@ def test_a_doubtful_or_unknown_unit_is_refused(tmp_path):
         read_part(path, "furlong")
 
 
-@pytest.mark.parametrize("suffix", TEXT)
+@pytest.mark.parametrize("suffix", TEXT_EXPORT_OPTIONS)
 @pytest.mark.parametrize(
     "resave",
     [
@@ -109,52 +116,65 @@ def test_a_doubtful_or_unknown_unit_is_refused(tmp_path):
         lambda text: text.replace(b"\n", b"\r"),
     ],
 )
-def test_text_as_people_save_it_loads_the_same(tmp_path, suffix, resave):
-    path = as_text(tmp_path / f"a.{suffix}")
+def test_a_bom_blank_lines_and_other_line_ends_do_not_change_a_text_mesh(tmp_path, suffix, resave):
+    path = save_as_text(tmp_path / f"a.{suffix}")
     clean = read_part(path, "mm")
     path.write_bytes(resave(path.read_bytes()))
     assert np.array_equal(read_part(path, "mm").vertices, clean.vertices)
 
 
-def test_quirks_of_real_exporters(tmp_path):
+def test_files_with_the_quirks_of_real_exporters_load(tmp_path):
     binary = saved(PLATE, tmp_path / "a.stl").read_bytes()
-    broken = '<library_images><image id="i"><init_from/></image></library_images><library_effects>'
+    broken_texture = '<library_images><image id="i"><init_from/></image></library_images><library_effects>'
     files = {
         "solid.stl": b"solid" + binary[5:],
         "short.stl": binary[2:],
         "padded.stl": binary + b"\r\n",
-        "modelnet.off": as_text(tmp_path / "a.off").read_bytes().replace(b"OFF\n", b"OFF"),
-        "latin.obj": b"# pi\xe8ce\nmtllib lost.mtl\nusemtl x\n" + as_text(tmp_path / "a.obj").read_bytes(),
-        "texture.dae": as_text(tmp_path / "a.dae").read_text().replace("<library_effects>", broken).encode(),
+        "modelnet.off": save_as_text(tmp_path / "a.off").read_bytes().replace(b"OFF\n", b"OFF"),
+        "latin.obj": b"# pi\xe8ce\nmtllib lost.mtl\nusemtl x\n" + save_as_text(tmp_path / "a.obj").read_bytes(),
+        "texture.dae": save_as_text(tmp_path / "a.dae")
+        .read_text()
+        .replace("<library_effects>", broken_texture)
+        .encode(),
     }
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
-        assert area(read_part(tmp_path / name, "mm")) == pytest.approx(PLATE.surface_area(), rel=1e-4)
+        assert area_mm2(read_part(tmp_path / name, "mm")) == pytest.approx(PLATE.surface_area(), rel=1e-4)
 
 
 @pytest.mark.parametrize(
-    ("outline", "expected"),
+    ("outline", "expected_area"),
     [
         ([(0, 0), (60, 0), (60, 60), (45, 60), (45, 15), (15, 15), (15, 60), (0, 60)], 2250),
         ([(0, 0), (30, 20), (60, 0), (30, 60)], 1200),
     ],
 )
-def test_a_concave_polygon_does_not_cover_its_notch(tmp_path, outline, expected):
-    count, points = len(outline), [f"{x} {y} 0\n" for x, y in outline]
-    backwards = " ".join(map(str, range(-count, 0)))
-    (tmp_path / "a.obj").write_text("v " + "v ".join(points) + f"f {backwards}\nv 9 9 9\n")
-    (tmp_path / "a.off").write_text(f"OFF\n{count} 1 0\n{''.join(points)}{count} {' '.join(map(str, range(count)))}\n")
-    assert [area(read_part(tmp_path / name)) for name in ("a.obj", "a.off")] == pytest.approx([expected] * 2)
+def test_a_concave_polygon_does_not_cover_its_notch(tmp_path, outline, expected_area):
+    count = len(outline)
+    vertex_lines = [f"{x} {y} 0\n" for x, y in outline]
+    indices = " ".join(map(str, range(count)))
+    negative_indices = " ".join(map(str, range(-count, 0)))
+    # The last vertex must not shift the negative indices before it.
+    (tmp_path / "a.obj").write_text("v " + "v ".join(vertex_lines) + f"f {negative_indices}\nv 9 9 9\n")
+    (tmp_path / "a.off").write_text(f"OFF\n{count} 1 0\n{''.join(vertex_lines)}{count} {indices}\n")
+    for name in ("a.obj", "a.off"):
+        assert area_mm2(read_part(tmp_path / name)) == pytest.approx(expected_area)
 
 
-@pytest.mark.parametrize("name", ["a.stl", "a.ply", "a.glb", "a.3mf", "a.step", "t.stl", "t.ply", "t.off", "t.dae"])
-@pytest.mark.parametrize("share", [0.03, 0.5, 0.93])
-def test_a_file_cut_short_is_refused(tmp_path, name, share):
+@pytest.mark.parametrize(
+    "name", ["a.stl", "a.ply", "a.glb", "a.3mf", "a.step", "text.stl", "text.ply", "text.off", "text.dae"]
+)
+@pytest.mark.parametrize("kept_fraction", [0.03, 0.5, 0.93])
+def test_a_truncated_file_is_refused(tmp_path, name, kept_fraction):
     path = tmp_path / name
-    if name == "a.step":
-        path.write_text(step_square("mm"))
-    content = (path if path.exists() else as_text(path) if name[0] == "t" else saved(PLATE, path)).read_bytes()
-    path.write_bytes(content[: int(share * len(content))])
+    if path.suffix == ".step":
+        path.write_text(step_rectangle("mm"))
+    elif path.stem == "text":
+        save_as_text(path)
+    else:
+        saved(PLATE, path)
+    content = path.read_bytes()
+    path.write_bytes(content[: int(kept_fraction * len(content))])
     with pytest.raises(PcnError, match=rf"{name}: .*(cut short|not a readable)"):
         read_part(path, "mm")
 
@@ -185,7 +205,7 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, cause):
 
 
 def test_a_step_file_that_crashes_its_reader_is_refused(tmp_path):
-    (tmp_path / "a.step").write_text(step_square("in").replace("#22=CARTESIAN_POINT('", "#22=CARTESIAN_POINT(9"))
+    (tmp_path / "a.step").write_text(step_rectangle("in").replace("#22=CARTESIAN_POINT('", "#22=CARTESIAN_POINT(9"))
     with pytest.raises(PcnError, match="OpenCASCADE cannot read it"):
         read_part(tmp_path / "a.step")
 
@@ -197,6 +217,7 @@ def test_a_file_and_its_arrays_give_the_same_answer(tmp_path):
 
 def test_all_the_real_parts_load_at_their_true_size(shared):
     folder = shared / "data/parts"
-    for row in csv.DictReader((folder / "index.csv").read_text().splitlines()):
-        part = read_part(folder / row["file"], "" if row["unit_basis"] == "declared" else row["true_unit"])
-        assert size(part) == pytest.approx(np.array(row["size_mm"].split("x"), float), abs=0.2), row["file"]
+    for entry in csv.DictReader((folder / "index.csv").read_text().splitlines()):
+        unit = "" if entry["unit_basis"] == "declared" else entry["true_unit"]
+        true_size = np.array(entry["size_mm"].split("x"), float)
+        assert size_mm(read_part(folder / entry["file"], unit)) == pytest.approx(true_size, abs=0.2), entry["file"]
