@@ -1,33 +1,35 @@
-"""Long jobs go in pieces, which bounds their memory and lets another thread stop them."""
+"""Cancelling an analysis from another thread. Long jobs run in chunks, which also bounds their memory."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+_cancel_event: ContextVar[threading.Event | None] = ContextVar("cancel_event", default=None)
 
 
 class Interrupted(Exception):
-    pass
+    """The analysis was cancelled before it finished."""
 
 
 @contextmanager
 def interruptible(stop: threading.Event) -> Iterator[None]:
-    """Inside, work raises `Interrupted` soon after `stop` is set."""
-    token = _stop.set(stop)
+    """Inside this context, an analysis raises `Interrupted` soon after `stop` is set."""
+    token = _cancel_event.set(stop)
     try:
         yield
     finally:
-        _stop.reset(token)
+        _cancel_event.reset(token)
 
 
-def check_stop() -> None:
-    if (stop := _stop.get()) and stop.is_set():
+def raise_if_cancelled() -> None:
+    event = _cancel_event.get()
+    if event is not None and event.is_set():
         raise Interrupted
 
 
-def pieces(count: int, size: int) -> Iterator[slice]:
+def chunks(count: int, size: int) -> Iterator[slice]:
+    """Slices of `size` items that cover `count` items. Cancellation is checked before each slice."""
     for start in range(0, count, size):
-        check_stop()
+        raise_if_cancelled()
         yield slice(start, start + size)

@@ -1,4 +1,4 @@
-"""A network's opinion of a whole surface."""
+"""Running a face network over a whole surface."""
 
 import numpy as np
 import torch
@@ -8,54 +8,69 @@ from pcn_ros.geometry import Array
 from pcn_ros.nn.runtime.device import choose_device, mixed_precision
 from pcn_ros.nn.suction.model import SuctionModel
 from pcn_ros.settings import SuctionSettings
-from pcn_ros.suction.cancellation import pieces
-from pcn_ros.suction.lattice import blend
+from pcn_ros.suction.cancellation import chunks
+from pcn_ros.suction.lattice import interpolate_scores
 from pcn_ros.suction.patches import Patchwork
-from pcn_ros.suction.samples import GOOD, Field, Spots
+from pcn_ros.suction.samples import SCORE_THRESHOLD, ScoreField, SurfaceSamples
 from pcn_ros.suction.seal import Seal
 
-# Over 1, so that a clear proposal reaches most of the way to a rejected sample beside it.
-AMPLE_PROPOSAL = 3.0
-FACES_AT_ONCE = {"cpu": 8192, "cuda": 262_144}
+# It is over 1 so that, once interpolated, a confident proposal reaches most of the way to a rejected neighbour.
+MAX_PROPOSAL_SCORE = 3.0
+FACES_PER_BATCH = {"cpu": 8192, "cuda": 262_144}
 
 
-class FacePredictor:
+class NetworkScorer:
+    """Turns a suction model's probabilities into scores."""
+
     def __init__(self, settings: SuctionSettings) -> None:
         self._device = choose_device(settings.device)
         self._model = SuctionModel.load(settings.model).to(self._device)
-        if settings.compliance > (learnt := self._model.config.compliance):
+        trained_compliance = self._model.config.compliance
+        if settings.compliance > trained_compliance:
             raise SettingsError(
-                f"model '{settings.model}' learnt a lip of compliance {learnt:g}, and would miss curves that one of "
-                f"{settings.compliance:g} follows: use method seal"
+                f"model '{settings.model}' was trained for a compliance of {trained_compliance:g}, and would miss "
+                f"curves that a lip with {settings.compliance:g} can follow: use method seal"
             )
 
-    def score(self, seal: Seal, samples: Spots) -> Array:
-        """Each sample's probability, bent so that the threshold falls on GOOD."""
-        return np.interp(self._chances(seal, samples), [0, self._model.config.threshold, 1], [0, GOOD, 1])
+    def score(self, seal: Seal, samples: SurfaceSamples) -> Array:
+        """(N,) probabilities, rescaled so that the model's own threshold falls on SCORE_THRESHOLD."""
+        probabilities = self._probabilities(seal, samples)
+        return np.interp(probabilities, [0, self._model.config.threshold, 1], [0, SCORE_THRESHOLD, 1])
 
-    def propose(self, seal: Seal, samples: Spots, islands: Spots) -> tuple[Array, Field]:
-        """Scores at the lower threshold, for the samples and for any spot."""
+    def propose(self, seal: Seal, samples: SurfaceSamples, islands: SurfaceSamples) -> tuple[Array, ScoreField]:
+        """Scores that meet SCORE_THRESHOLD at the model's lower, proposal threshold: (N,) and as a field."""
         config = self._model.config
-        scores = np.minimum(GOOD * self._chances(seal, samples) / config.proposal, AMPLE_PROPOSAL)
-        # It cannot see a fit that lies between its samples, so only a user's rule may veto one.
-        unseen = samples[:0] if config.own_rules else islands
-        return scores, blend(samples + unseen, np.append(scores, np.full(len(unseen), AMPLE_PROPOSAL)))
+        probabilities = self._probabilities(seal, samples)
+        scores = np.minimum(SCORE_THRESHOLD * probabilities / config.proposal, MAX_PROPOSAL_SCORE)
+        if config.own_rules:
+            return scores, interpolate_scores(samples, scores)
 
-    def _chances(self, seal: Seal, samples: Spots) -> Array:
-        """What no line reaches is bad."""
-        probabilities, reached = np.zeros(len(samples)), seal.reached(samples)
-        patchwork = Patchwork.of(seal.surface, samples[reached], self._model.config)
-        probabilities[reached] = predict(self._model, patchwork, self._device)
+        # The network cannot see an island between its samples, so it may veto one only if it learnt a user's rules.
+        island_scores = np.full(len(islands), MAX_PROPOSAL_SCORE)
+        return scores, interpolate_scores(samples + islands, np.append(scores, island_scores))
+
+    def _probabilities(self, seal: Seal, samples: SurfaceSamples) -> Array:
+        """(N,). A sample that the tool cannot reach gets 0."""
+        reachable = seal.reached(samples)
+        patchwork = Patchwork.of(seal.surface, samples[reachable], self._model.config)
+        probabilities = np.zeros(len(samples))
+        probabilities[reachable] = predict(self._model, patchwork, self._device)
         return probabilities
 
 
 @torch.inference_mode()
 def predict(model: SuctionModel, patchwork: Patchwork, device: torch.device) -> Array:
-    """Each face's probability of being good, from the patches that have it in their core."""
+    """(N,): each face's probability of being good, averaged over the patches that have it in their core."""
     probabilities = np.empty(patchwork.members.shape, np.float32)
-    for piece in pieces(len(probabilities), max(FACES_AT_ONCE[device.type] // model.config.patch, 1)):
+    patches_per_batch = max(FACES_PER_BATCH[device.type] // model.config.patch, 1)
+    for batch in chunks(len(probabilities), patches_per_batch):
         with mixed_precision(device):
-            probabilities[piece] = model(patchwork.patches(piece).to(device)).sigmoid().cpu().numpy()
-    core = patchwork.depths > 0
-    rows, weights, count = patchwork.members[core], patchwork.depths[core], len(patchwork.faces)
-    return np.bincount(rows, weights * probabilities[core], count) / np.bincount(rows, weights, count)
+            logits = model(patchwork.patches(batch).to(device))
+            probabilities[batch] = logits.sigmoid().cpu().numpy()
+
+    in_core = patchwork.depths > 0
+    face_indices = patchwork.members[in_core]
+    weights = patchwork.depths[in_core]
+    face_count = len(patchwork.faces)
+    weighted_sums = np.bincount(face_indices, weights * probabilities[in_core], face_count)
+    return weighted_sums / np.bincount(face_indices, weights, face_count)

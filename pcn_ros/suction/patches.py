@@ -1,4 +1,8 @@
-"""A network's input: the samples that can be reached, as even faces, in patches. Training uses the same code."""
+"""A network's input, in training and in use: surface samples, grouped into overlapping patches of P samples.
+
+The networks were designed for mesh faces, so each sample stands for one small face. A patch labels only its core. The
+rim round the core is context.
+"""
 
 from dataclasses import dataclass
 
@@ -9,73 +13,130 @@ from scipy.spatial import cKDTree
 from pcn_ros.geometry import Array, dot, plane_axes
 from pcn_ros.nn.suction.faces import Patches
 from pcn_ros.nn.suction.model import SuctionConfig
-from pcn_ros.suction.cancellation import check_stop, pieces
-from pcn_ros.suction.samples import Spots
+from pcn_ros.suction.cancellation import chunks, raise_if_cancelled
+from pcn_ros.suction.samples import SurfaceSamples
 from pcn_ros.suction.surface import Surface
 
-# Distance within a patch counts the turn of the normal, so a patch is mostly one side of the part.
-SIDE_WEIGHT, WIDEST_CORE, FURTHEST = 2.5, 4.0, 8.0
-TRIANGLE = 0.45 * np.array([[-1, 0], [0.5, -(0.75**0.5)], [0.5, 0.75**0.5]])
+NORMAL_WEIGHT = 2.5  # high, so that a patch stays mostly on one side of the part
+MIN_CORE_RADIUS = 0.1
+MAX_CORE_RADIUS = 4.0
+MAX_PATCH_RADIUS = 8.0  # a member further from the patch's centre is masked
+UNIT_TRIANGLE = np.array([[-1, 0], [0.5, -(0.75**0.5)], [0.5, 0.75**0.5]])
+TRIANGLE_RADIUS = 0.45
+SAMPLES_PER_CHUNK = 100_000
+
+# Along the second axis of `Patchwork.faces`.
+CENTRE = 0
+NORMAL = 1
+CORNERS = slice(2, None)
 
 
 @dataclass(frozen=True)
 class Patchwork:
-    faces: Array  # (N, 2 or 5, 3): each one's centre, its normal and, if wanted, its corners from the centre
-    members: Array  # (patches, P) rows of `faces`, the middle one first
-    depths: Array  # (patches, P): how far inside the patch's core each is; negative in its rim
+    """The faces of a surface, and the patches that cover them."""
+
+    faces: Array  # (N, 2 or 5, 3): centre, normal and, if the network reads them, three corners relative to the centre
+    members: Array  # (patches, P) indices into `faces`, with the patch's central face first
+    depths: Array  # (patches, P): how far each member is inside the patch's core; negative in the rim
 
     @classmethod
-    def of(cls, surface: Surface, samples: Spots, config: SuctionConfig) -> "Patchwork":
+    def of(cls, surface: Surface, samples: SurfaceSamples, config: SuctionConfig) -> "Patchwork":
         faces = np.empty((len(samples), 5 if config.reads_corners else 2, 3), np.float32)
-        faces[:, 0], faces[:, 1] = samples.points, samples.normals
-        for piece in pieces(len(samples) * config.reads_corners, 100_000):
-            faces[piece, 2:] = _draped(surface, samples[piece])
-        return cls(faces, *_cover(samples.keys(SIDE_WEIGHT), config))
+        faces[:, CENTRE] = samples.points
+        faces[:, NORMAL] = samples.normals
+        if config.reads_corners:
+            for chunk in chunks(len(samples), SAMPLES_PER_CHUNK):
+                faces[chunk, CORNERS] = _projected_triangles(surface, samples[chunk])
+        members, depths = _cover_with_patches(samples.features(NORMAL_WEIGHT), config)
+        return cls(faces, members, depths)
 
-    def patches(self, rows: Array | slice, turns: Array | None = None) -> Patches:
-        """`turns` are (B, 2, 2) matrices that vary each patch about its normal, for training."""
-        faces = self.faces[self.members[rows]]
-        facing, middle = faces[:, :, 1].copy(), faces[:, 0].copy()
-        across = plane_axes(middle[:, 1].astype(float))
-        frames = np.concatenate([across if turns is None else turns @ across, middle[:, 1:2]], axis=1, dtype=np.float32)
-        faces[:, :, 0] -= middle[:, None, 0]
+    def patches(self, selection: Array | slice, augmentations: Array | None = None) -> Patches:
+        """A batch of B patches, each in the frame of its central face.
+
+        For training, `augmentations` are (B, 2, 2) matrices that rotate or mirror each patch about its normal.
+        """
+        faces = self.faces[self.members[selection]]  # (B, P, 2 or 5, 3)
+        part_frame_normals = faces[:, :, NORMAL].copy()
+        central_faces = faces[:, 0].copy()
+
+        frames = _patch_frames(central_faces[:, NORMAL], augmentations)
+        faces[:, :, CENTRE] -= central_faces[:, None, CENTRE]
         faces = (faces.reshape(len(faces), -1, 3) @ frames.transpose(0, 2, 1)).reshape(faces.shape)
-        # What is far off, or on the back of a thin wall, is set aside where it is no one's neighbour.
-        aside = (faces[:, :, 1, 2] < -0.5) | (dot(faces[:, :, 0], faces[:, :, 0]) > FURTHEST**2)
-        faces[aside] = 0
-        faces[aside, 0, 2] = -FURTHEST
+        _mask_outliers(faces)
+
         local = torch.from_numpy(faces)
-        return Patches(local[:, :, 0].contiguous(), local[:, :, 2:], local[:, :, 1], torch.from_numpy(facing))
+        return Patches(
+            local[:, :, CENTRE].contiguous(),
+            local[:, :, CORNERS],
+            local[:, :, NORMAL],
+            torch.from_numpy(part_frame_normals),
+        )
 
 
-def _draped(surface: Surface, samples: Spots) -> Array:
-    """A small triangle round each sample, with its corners drawn to the surface. Edges and holes deform it."""
-    flat = samples.points[:, None] + TRIANGLE @ plane_axes(samples.normals)
-    return surface.rays.nearest(flat.reshape(-1, 3))[0].reshape(-1, 3, 3) - samples.points[:, None]
+def _patch_frames(normals: Array, augmentations: Array | None) -> Array:
+    """(B, 3, 3): the x, y and z axes of each patch as rows. The z axes are the (B, 3) normals."""
+    tangents = plane_axes(normals.astype(float))
+    if augmentations is not None:
+        tangents = augmentations @ tangents
+    return np.concatenate([tangents, normals[:, None]], axis=1, dtype=np.float32)
 
 
-def _cover(keys: Array, config: SuctionConfig) -> tuple[Array, Array]:
-    """Add patches until every sample is in the core of one."""
-    tree, count = cKDTree(keys, balanced_tree=False), min(config.patch, len(keys))
-    padded = np.minimum(np.arange(config.patch), count - 1)
-    waiting, members, depths = np.ones(len(keys), bool), [], []
+def _mask_outliers(faces: Array) -> None:
+    """Move faces that are far off, or on the back of a thin wall, to a place where they are no face's neighbour."""
+    centres = faces[:, :, CENTRE]
+    facing_away = faces[:, :, NORMAL, 2] < -0.5
+    too_far = dot(centres, centres) > MAX_PATCH_RADIUS**2
+    outliers = facing_away | too_far
+    faces[outliers] = 0
+    faces[outliers, CENTRE, 2] = -MAX_PATCH_RADIUS
 
-    def round_about(middle: int) -> tuple[Array, Array]:
-        distance, rows = (np.atleast_1d(each) for each in tree.query(keys[middle], count))
-        return rows, np.clip(distance[-1] - config.context, 0.1, WIDEST_CORE) - distance
 
-    for first in tree.indices.tolist():
-        if not waiting[first]:
+def _projected_triangles(surface: Surface, samples: SurfaceSamples) -> Array:
+    """(N, 3, 3) corners of a small triangle round each sample, relative to it.
+
+    The corners are projected onto the surface, so an edge or a hole nearby deforms the triangle.
+    """
+    centres = samples.points[:, None]
+    tangent_corners = centres + (TRIANGLE_RADIUS * UNIT_TRIANGLE) @ plane_axes(samples.normals)
+    projected, _ = surface.rays.nearest(tangent_corners.reshape(-1, 3))
+    return projected.reshape(-1, 3, 3) - centres
+
+
+def _cover_with_patches(features: Array, config: SuctionConfig) -> tuple[Array, Array]:
+    """Add patches greedily until each sample is in the core of one. Returns `Patchwork.members` and `.depths`.
+
+    `features` are the samples' (N, 6) positions and weighted normals.
+    """
+    tree = cKDTree(features, balanced_tree=False)
+    member_count = min(config.patch, len(features))
+    # On a part with fewer than P samples, a patch repeats its last member.
+    padded = np.minimum(np.arange(config.patch), member_count - 1)
+
+    def patch_around(centre: int) -> tuple[Array, Array]:
+        distances, members = np.atleast_1d(*tree.query(features[centre], member_count))
+        core_radius = np.clip(distances[-1] - config.context, MIN_CORE_RADIUS, MAX_CORE_RADIUS)
+        return members, core_radius - distances
+
+    uncovered = np.ones(len(features), bool)
+    all_members = []
+    all_depths = []
+    for seed in tree.indices.tolist():
+        if not uncovered[seed]:
             continue
-        check_stop()
-        # The middle is the place in this sample's reach that lies furthest towards the others that wait.
-        rows, depth = round_about(first)
-        aim, options = keys[rows[waiting[rows]]].mean(axis=0), rows[depth > 0]
-        offsets = keys[options] - aim
-        shifted = round_about(options[dot(offsets, offsets).argmin()])
-        if first in shifted[0][shifted[1] > 0]:
-            rows, depth = shifted
-        waiting[rows[depth > 0]] = False
-        members.append(rows[padded])
-        depths.append(depth[padded])
-    return np.array(members, np.int32).reshape(-1, config.patch), np.array(depths, np.float32).reshape(-1, config.patch)
+        raise_if_cancelled()
+        members, depths = patch_around(seed)
+
+        # Fewer patches are needed if each moves towards the uncovered samples, but its core must keep the seed.
+        uncovered_mean = features[members[uncovered[members]]].mean(axis=0)
+        core = members[depths > 0]
+        offsets = features[core] - uncovered_mean
+        moved_members, moved_depths = patch_around(core[dot(offsets, offsets).argmin()])
+        if seed in moved_members[moved_depths > 0]:
+            members, depths = moved_members, moved_depths
+
+        uncovered[members[depths > 0]] = False
+        all_members.append(members[padded])
+        all_depths.append(depths[padded])
+
+    shape = (-1, config.patch)
+    return np.array(all_members, np.int32).reshape(shape), np.array(all_depths, np.float32).reshape(shape)

@@ -1,4 +1,4 @@
-"""Splitting the faces of a mesh, with no crack ever opened and no change to its shape."""
+"""Refining a mesh: splitting its faces without opening a crack or changing its shape."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,105 +8,166 @@ import numpy as np
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, face_normals
 from pcn_ros.rays import RayCaster
-from pcn_ros.suction.cancellation import check_stop
-from pcn_ros.suction.surface import edge_keys, side_lengths, twin_sides
+from pcn_ros.suction.cancellation import raise_if_cancelled
+from pcn_ros.suction.topology import edge_keys, edge_lengths, edge_vertices, twin_half_edges
 
-MAX_REFINED = 12_000_000
-FLIPS = 2  # passes between one round of splits and the next, which halves the faces that slivers leave
+MAX_REFINED_FACES = 12_000_000
+FLIP_PASSES = 2  # before each round of splits; this halves the number of faces that slivers turn into
+UNCUT = -1  # in place of the index of the new vertex on an edge
 
 
 @dataclass
-class Refined:
-    vertices: Array
-    faces: Array
-    parents: Array  # the face of the surface that each is a piece of
+class RefinedMesh:
+    """A mesh that is edited in place. New vertices are appended, so a vertex keeps its index. A face does not."""
 
-    def split(self, keys: Array, shares: Array | float = 0.5) -> Array:
-        """Split the edges with these sorted keys, a share of the way along. Return the old row of each face."""
-        check_stop()
-        first, second, count = keys >> 32, keys & 0xFFFFFFFF, len(self.vertices)
-        touched = np.zeros(count, bool)
-        touched[first] = True
-        rows = np.flatnonzero(touched[self.faces].any(axis=1))
-        start = self.vertices[first]
-        middles = start + np.reshape(shares, (-1, 1)) * (self.vertices[second] - start)
-        self.vertices = np.concatenate([self.vertices, middles])
+    vertices: Array  # (V, 3)
+    faces: Array  # (F, 3)
+    parents: Array  # (F,): the original face that each face came from
 
-        faces = self.faces[rows]
-        found = np.searchsorted(keys, own := edge_keys(faces))
-        cuts = np.where(np.append(keys, -1)[found] == own, count + found, -1)
-        whole = np.ones(len(self.faces), bool)
-        whole[rows] = False
-        done_faces, done_rows = [self.faces[whole]], [np.flatnonzero(whole)]
-        while len(rows):
-            uncut = cuts.max(axis=1) < 0
-            done_faces.append(faces[uncut])
-            done_rows.append(rows[uncut])
-            faces, cuts = _bisect(self.vertices, faces[~uncut], cuts[~uncut])
-            rows = np.tile(rows[~uncut], 2)
-        rows = np.concatenate(done_rows)
-        self.faces, self.parents = np.concatenate(done_faces), self.parents[rows]
-        if len(rows) > MAX_REFINED:
-            raise InputError(f"it refines to over {MAX_REFINED:,} faces: export it with fewer slivers")
-        return rows
+    @classmethod
+    def of(cls, vertices: Array, faces: Array) -> "RefinedMesh":
+        return cls(vertices, faces.copy(), np.arange(len(faces)))
 
-    def halve(self, rows: Array, lengths: Array) -> Array:
-        """Split the longest side of these faces, and both long sides of a sliver."""
-        long = lengths > 0.9 * lengths.max(axis=1, keepdims=True)
-        return self.split(np.unique(edge_keys(self.faces[rows])[long]))
+    def corners(self, face_indices: Array) -> Array:
+        """(N, 3, 3), for (N,) faces."""
+        return self.vertices[self.faces[face_indices]]
 
-    def flip(self, rows: Array, planes: Array) -> None:
-        """Where two of these faces lie in one plane and their other diagonal makes plumper triangles, take that."""
-        faces = self.faces[rows]
-        twins, corners = twin_sides(faces), self.vertices[faces]
-        squares = side_lengths(corners) ** 2
-        # Delaunay's rule: the cotangents of the two angles opposite an edge must not sum to less than zero.
-        areas = np.maximum(face_normals(corners)[1], 1e-30)
-        cotangents = ((squares.sum(axis=1, keepdims=True) - 2 * squares) / (4 * areas[:, None])).ravel()
-        plane, starts = np.repeat(planes[self.parents[rows]], 3), faces.ravel()
-        allowed = (twins >= 0) & (plane == plane[twins]) & (starts != starts[twins])
-        need = np.where(allowed, cotangents + cotangents[twins], 0)
-        chosen = 3 * np.arange(len(rows)) + need.reshape(-1, 3).argmin(axis=1)
-        other = twins[chosen]
-        agreed = (need[chosen] < -0.01) & (chosen[other // 3] == other) & (chosen < other)
-        first, second = chosen[agreed], other[agreed]
-        (a, c), (b, d) = ((starts[side], faces[side // 3, (side + 2) % 3]) for side in (first, second))
-        self.faces[rows[first // 3]] = np.column_stack([a, d, c])
-        self.faces[rows[second // 3]] = np.column_stack([b, c, d])
+    def split_edges(self, keys: Array, fractions: Array | float = 0.5) -> Array:
+        """Split the edges with these (E,) sorted keys, each at a fraction of the way from its lower vertex.
 
-    def insert(self, points: Array) -> None:
-        """Make vertices of points on the surface, at most one in each face."""
-        points, rows = RayCaster(self.vertices, self.faces).nearest(points)
-        rows, first = np.unique(rows, return_index=True)
-        (a, b, c), new = self.faces[rows].T, len(self.vertices) + np.arange(len(rows))
-        # Nudged off any edge, where it would make a face of no area.
-        inside = 0.98 * points[first] + 0.02 * self.vertices[self.faces[rows]].mean(axis=1)
-        self.vertices = np.concatenate([self.vertices, inside])
-        self.faces[rows, 2] = new
+        Returns, for each face of the new mesh, the index of the face that it came from.
+        """
+        raise_if_cancelled()
+        old_vertex_count = len(self.vertices)
+        lower, higher = edge_vertices(keys)
+        starts = self.vertices[lower]
+        new_vertices = starts + np.reshape(fractions, (-1, 1)) * (self.vertices[higher] - starts)
+        self.vertices = np.concatenate([self.vertices, new_vertices])
+
+        # Looking up edges is slow, so it is done only for the faces that touch one end of a split edge.
+        on_split_edge = np.zeros(old_vertex_count, bool)
+        on_split_edge[lower] = True
+        affected = on_split_edge[self.faces].any(axis=1)
+        finished_faces = [self.faces[~affected]]
+        finished_sources = [np.flatnonzero(~affected)]
+
+        sources = np.flatnonzero(affected)
+        faces = self.faces[sources]
+        cuts = _new_vertex_on_each_edge(faces, keys, old_vertex_count)
+        while len(sources):
+            finished = (cuts == UNCUT).all(axis=1)
+            finished_faces.append(faces[finished])
+            finished_sources.append(sources[finished])
+            faces, cuts = _bisect_faces(self.vertices, faces[~finished], cuts[~finished])
+            sources = np.tile(sources[~finished], 2)
+
+        sources = np.concatenate(finished_sources)
+        self.faces = np.concatenate(finished_faces)
+        self.parents = self.parents[sources]
+        if len(self.faces) > MAX_REFINED_FACES:
+            raise InputError(f"it refines to over {MAX_REFINED_FACES:,} faces: export it with fewer slivers")
+        return sources
+
+    def split_longest_edges(self, face_indices: Array, lengths: Array) -> Array:
+        """Halve the longest edge of (N,) faces, or both long edges of a sliver, given their (N, 3) edge lengths.
+
+        Returns the same as `split_edges`.
+        """
+        longest = lengths > 0.9 * lengths.max(axis=1, keepdims=True)
+        return self.split_edges(np.unique(edge_keys(self.faces[face_indices])[longest]))
+
+    def flip_edges(self, face_indices: Array, plane_ids: Array) -> None:
+        """One pass of Delaunay edge flips between those of (N,) faces whose parents have the same plane ID."""
+        faces = self.faces[face_indices]
+        twins = twin_half_edges(faces)
+        start_vertices = faces.ravel()
+        planes = np.repeat(plane_ids[self.parents[face_indices]], 3)
+        flippable = (twins >= 0) & (planes == planes[twins]) & (start_vertices != start_vertices[twins])
+
+        # An edge is Delaunay if the cotangents of the two angles opposite it sum to zero or more.
+        cotangents = _opposite_cotangents(self.vertices[faces]).ravel()
+        cotangent_sums = np.where(flippable, cotangents + cotangents[twins], 0)
+
+        # A face can take part in only one flip, so an edge flips only if it is the worst edge of both its faces.
+        worst = 3 * np.arange(len(faces)) + cotangent_sums.reshape(-1, 3).argmin(axis=1)
+        worst_twins = twins[worst]
+        mutual = worst[worst_twins // 3] == worst_twins
+        flipping = (cotangent_sums[worst] < -0.01) & mutual & (worst < worst_twins)
+        first, second = worst[flipping], worst_twins[flipping]
+
+        # The faces (a, b, c) and (b, a, d) become (a, d, c) and (b, c, d).
+        a, b = start_vertices[first], start_vertices[second]
+        c, d = faces[first // 3, (first + 2) % 3], faces[second // 3, (second + 2) % 3]
+        self.faces[face_indices[first // 3]] = np.column_stack([a, d, c])
+        self.faces[face_indices[second // 3]] = np.column_stack([b, c, d])
+
+    def insert_vertices(self, points: Array) -> None:
+        """Make vertices of (N, 3) points on the surface, at most one in each face. That face becomes three."""
+        points, face_indices = RayCaster(self.vertices, self.faces).nearest(points)
+        face_indices, first_in_face = np.unique(face_indices, return_index=True)
+        # A vertex on an edge would make a face of no area, so each is nudged towards the centre of its face.
+        new_vertices = 0.98 * points[first_in_face] + 0.02 * self.corners(face_indices).mean(axis=1)
+        new = len(self.vertices) + np.arange(len(face_indices))
+        self.vertices = np.concatenate([self.vertices, new_vertices])
+
+        a, b, c = self.faces[face_indices].T
+        self.faces[face_indices, 2] = new
         self.faces = np.concatenate([self.faces, np.column_stack([b, c, new]), np.column_stack([c, a, new])])
-        self.parents = np.concatenate([self.parents, self.parents[rows], self.parents[rows]])
+        parents = self.parents[face_indices]
+        self.parents = np.concatenate([self.parents, parents, parents])
 
 
-def _bisect(vertices: Array, faces: Array, cuts: Array) -> tuple[Array, Array]:
-    """Halve each face through the longest side that has a new vertex. The halves keep the other sides' cuts."""
-    longest = np.where(cuts >= 0, side_lengths(vertices[faces]), -1).argmax(axis=1)
-    order = 3 * np.arange(len(faces)) + (longest + np.arange(3)[:, None]) % 3
-    (a, b, c), (middle, on_bc, on_ca) = faces.ravel()[order], cuts.ravel()[order]
-    halves, none = np.array([[a, middle, c], [middle, b, c]]), np.full(len(faces), -1)
-    left = np.array([[none, none, on_ca], [none, on_bc, none]])
-    return halves.transpose(0, 2, 1).reshape(-1, 3), left.transpose(0, 2, 1).reshape(-1, 3)
+def refine(
+    mesh: RefinedMesh, max_edge: float, plane_ids: Array, needs_refining: Callable[[Array], Array] | None = None
+) -> None:
+    """Split faces until no edge is longer than `max_edge`.
+
+    `plane_ids` has a number for each original face, and edges may flip between faces with the same number.
+    `needs_refining` takes (N,) face indices and gives an (N,) mask. Without it, every face is refined.
+    """
+    face_indices = np.arange(len(mesh.faces))
+    while len(face_indices):
+        face_indices = face_indices[edge_lengths(mesh.corners(face_indices)).max(axis=1) > max_edge]
+        if needs_refining is not None:
+            face_indices = face_indices[needs_refining(face_indices)]
+        for _ in range(FLIP_PASSES):
+            mesh.flip_edges(face_indices, plane_ids)
+
+        active = np.zeros(len(mesh.faces), bool)
+        active[face_indices] = True
+        lengths = edge_lengths(mesh.corners(face_indices))
+        too_long = lengths.max(axis=1) > max_edge
+        sources = mesh.split_longest_edges(face_indices[too_long], lengths[too_long])
+        face_indices = np.flatnonzero(active[sources])
 
 
-def refine(mesh: Refined, finest: float, planes: Array, matter: Callable[[Array], Array] | None = None) -> None:
-    """Split faces until their sides are short: all, or the rows that `matter` marks. Edges move within `planes`."""
-    active = np.ones(len(mesh.faces), bool)
-    while len(rows := np.flatnonzero(active)):
-        rows = rows[side_lengths(mesh.vertices[mesh.faces[rows]]).max(axis=1) > finest]
-        rows = rows[matter(rows)] if matter else rows
-        for _ in range(FLIPS):
-            mesh.flip(rows, planes)
-        lengths = side_lengths(mesh.vertices[mesh.faces[rows]])
-        long = lengths.max(axis=1) > finest
-        active[:] = False
-        active[rows] = True
-        active = active[mesh.halve(rows[long], lengths[long])]
+def _new_vertex_on_each_edge(faces: Array, split_keys: Array, first_new_vertex: int) -> Array:
+    """(F, 3): the index of the new vertex on each half-edge, or UNCUT. The new vertices are in the keys' order."""
+    keys = edge_keys(faces)
+    positions = np.searchsorted(split_keys, keys)
+    is_split = np.append(split_keys, -1)[positions] == keys
+    return np.where(is_split, first_new_vertex + positions, UNCUT)
+
+
+def _bisect_faces(vertices: Array, faces: Array, cuts: Array) -> tuple[Array, Array]:
+    """Halve each of (F, 3) faces through the longest of its edges that has a new vertex in (F, 3) `cuts`.
+
+    Returns the (2F, 3) halves, and the (2F, 3) cuts that they still have to make.
+    """
+    longest_cut = np.where(cuts != UNCUT, edge_lengths(vertices[faces]), -1).argmax(axis=1)
+    # Each face is rotated so that this edge runs from a to b.
+    half_edges = 3 * np.arange(len(faces)) + (longest_cut + np.arange(3)[:, None]) % 3
+    a, b, c = faces.ravel()[half_edges]
+    on_ab, on_bc, on_ca = cuts.ravel()[half_edges]
+
+    uncut = np.full(len(faces), UNCUT)
+    halves = np.array([[a, on_ab, c], [on_ab, b, c]])
+    remaining_cuts = np.array([[uncut, uncut, on_ca], [uncut, on_bc, uncut]])
+    return halves.transpose(0, 2, 1).reshape(-1, 3), remaining_cuts.transpose(0, 2, 1).reshape(-1, 3)
+
+
+def _opposite_cotangents(corners: Array) -> Array:
+    """(F, 3): the cotangent of the angle opposite each half-edge of (F, 3, 3) triangles."""
+    squared_lengths = edge_lengths(corners) ** 2
+    areas = np.maximum(face_normals(corners)[1], 1e-30)
+    return (squared_lengths.sum(axis=1, keepdims=True) - 2 * squared_lengths) / (4 * areas[:, None])
