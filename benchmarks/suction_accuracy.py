@@ -1,11 +1,14 @@
-"""Each network against the seal model on real parts, by area; and what fine-tuning on a rule learns.
+"""Compare each network with the seal model on real parts, by area, and measure what fine-tuning on a rule learns.
 
 python benchmarks/suction_accuracy.py PARTS      a folder with an index.csv of `file` and `true_unit`
+
+Labels are boolean arrays of shape (parts, POINTS_PER_PART).
 """
 
 import csv
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -20,61 +23,103 @@ from pcn_ros.suction.annotation import Annotation, starting_labels
 from pcn_ros.training.recipe import load_recipe
 from pcn_ros.training.run import train
 
-POINTS, TAUGHT_PARTS = 4000, 12
-TOP = np.cos(np.radians(30))
+POINTS_PER_PART = 4000
+FINE_TUNING_PARTS = 12
+MIN_TOP_NORMAL_Z = np.cos(np.radians(30))
+RAY_OFFSET = 5e-5  # m
 
 
-def good_at(part: Analysis, points: np.ndarray) -> np.ndarray:
-    return part.good[RayCaster(part.vertices, part.faces).nearest(points)[1]]
+@dataclass(frozen=True)
+class ReferencePart:
+    """Random points on a part, labelled by the seal model."""
+
+    path: Path
+    unit: str
+    area: float
+    points: np.ndarray  # (POINTS_PER_PART, 3)
+    good: np.ndarray  # this and the next two are (POINTS_PER_PART,) masks
+    on_top: np.ndarray
+    reachable: np.ndarray  # by a straight line along the normal
 
 
-def fine_tuned(folder: Path) -> Path:
-    """On procedural parts, with every face that looks up marked bad."""
-    seal = SuctionAnalyzer(method="seal")
-    for number in range(TAUGHT_PARTS):
+def labels_at(analysis: Analysis, points: np.ndarray) -> np.ndarray:
+    _, nearest_faces = RayCaster(analysis.vertices, analysis.faces).nearest(points)
+    return analysis.good[nearest_faces]
+
+
+def reference_part(path: Path, unit: str) -> ReferencePart:
+    analysis = SuctionAnalyzer(method="seal").analyze(path, unit)
+    mesh = trimesh.Trimesh(*analysis.solid, process=False)
+    points, faces = trimesh.sample.sample_surface(mesh, POINTS_PER_PART, seed=0)
+    normals = mesh.face_normals[faces]
+    return ReferencePart(
+        path=path,
+        unit=unit,
+        area=mesh.area,
+        points=points,
+        good=labels_at(analysis, points),
+        on_top=normals[:, 2] > MIN_TOP_NORMAL_Z,
+        reachable=~RayCaster(*analysis.solid).blocked(points + RAY_OFFSET * normals, normals),
+    )
+
+
+def predict_labels(parts: list[ReferencePart], **settings: object) -> np.ndarray:
+    analyzer = SuctionAnalyzer(**settings)
+    return np.array([labels_at(analyzer.analyze(part.path, part.unit), part.points) for part in parts])
+
+
+def fine_tune(folder: Path) -> Path:
+    """Train on procedural parts whose upward faces are all marked bad. Returns the model's folder."""
+    analyzer = SuctionAnalyzer(method="seal")
+    for number in range(FINE_TUNING_PARTS):
         name, vertices, faces = random_part(np.random.default_rng([98, number]))
-        labels, path = starting_labels(seal.analyze_mesh(vertices, faces), seal, name), folder / f"{number}.labels.npz"
+        labels = starting_labels(analyzer.analyze_mesh(vertices, faces), analyzer, name)
+        path = folder / f"{number}.labels.npz"
         labels.save(path)
-        Annotation(path).mark(np.flatnonzero(face_normals(labels.vertices[labels.faces])[0][:, 2] > TOP), False)
+        normals, _ = face_normals(labels.vertices[labels.faces])
+        Annotation(path).mark(np.flatnonzero(normals[:, 2] > MIN_TOP_NORMAL_Z), False)
     train(load_recipe("finetune"), folder, folder / "model", "cpu", False, lambda *_: None)
     return folder / "model"
 
 
+def weighted_share(selected: np.ndarray, population: np.ndarray, part_weights: list[float]) -> float:
+    """The share of the population that is also selected."""
+    selected_total = (selected & population).sum(axis=1) @ part_weights
+    population_total = population.sum(axis=1) @ part_weights
+    return selected_total / max(population_total, 1e-12)
+
+
+def print_accuracy(name: str, predicted: np.ndarray, truth: np.ndarray, areas: list[float]) -> None:
+    metrics = []
+    for weights in (areas, [1.0] * len(areas)):
+        precision = weighted_share(truth, predicted, weights)
+        recall = weighted_share(predicted, truth, weights)
+        iou = weighted_share(predicted & truth, predicted | truth, weights)
+        metrics += [precision, recall, iou]
+    print(name, *(f"{metric:.3f}" for metric in metrics), sep=" | ")
+
+
 def main(folder: Path) -> None:
-    files = [(folder / row["file"], row["true_unit"]) for row in csv.DictReader((folder / "index.csv").open())]
-    seal, points, truth, areas, on_top, reached = SuctionAnalyzer(method="seal"), [], [], [], [], []
-    for file in files:
-        part = seal.analyze(*file)
-        mesh = trimesh.Trimesh(*part.solid, process=False)
-        found, faces = trimesh.sample.sample_surface(mesh, POINTS, seed=0)
-        normals = mesh.face_normals[faces]
-        points.append(found), truth.append(good_at(part, found)), areas.append(mesh.area)
-        on_top.append(normals[:, 2] > TOP)
-        reached.append(~RayCaster(*part.solid).blocked(found + 5e-5 * normals, normals))
-    truth, on_top = np.array(truth), np.array(on_top)
-
-    def labels(**settings: object) -> np.ndarray:
-        analyzer = SuctionAnalyzer(**settings)
-        return np.array([good_at(analyzer.analyze(*file), at) for file, at in zip(files, points, strict=True)])
-
-    def share(part: np.ndarray, whole: np.ndarray, weights: list) -> str:
-        return f"{(part & whole).sum(axis=1) @ weights / max(whole.sum(axis=1) @ weights, 1e-12):.3f}"
-
-    def row(name: str, said: np.ndarray) -> None:
-        pairs = (truth, said), (said, truth), (said & truth, said | truth)
-        print(name, *(share(*pair, weights) for weights in (areas, [1] * len(files)) for pair in pairs), sep=" | ")
+    with (folder / "index.csv").open() as index:
+        parts = [reference_part(folder / entry["file"], entry["true_unit"]) for entry in csv.DictReader(index)]
+    truth = np.array([part.good for part in parts])
+    areas = [part.area for part in parts]
 
     print("labels | precision | recall | IoU | the same with each part's area scaled to 1")
-    row("all good", np.ones_like(truth))
-    row("all that a line reaches", np.array(reached))
-    for name in ARCHITECTURES:
-        row(name, labels(method="network", model=name))
-    row("verified", before := labels())
+    print_accuracy("all good", np.ones_like(truth), truth, areas)
+    print_accuracy("all that a line reaches", np.array([part.reachable for part in parts]), truth, areas)
+    for architecture in ARCHITECTURES:
+        print_accuracy(architecture, predict_labels(parts, method="network", model=architecture), truth, areas)
+    before = predict_labels(parts, method="verified")
+    print_accuracy("verified", before, truth, areas)
+
     with tempfile.TemporaryDirectory() as scratch:
-        after = labels(model=fine_tuned(Path(scratch)))
-    for name, said in {"before": before, "after": after}.items():
-        kept = (share(said, truth & side, areas) for side in (on_top, ~on_top))
-        print("{} fine-tuning, still good: {} of the sealing area on top, {} of the rest".format(name, *kept))
+        after = predict_labels(parts, method="verified", model=fine_tune(Path(scratch)))
+    on_top = np.array([part.on_top for part in parts])
+    for when, predicted in {"before": before, "after": after}.items():
+        top = weighted_share(predicted, truth & on_top, areas)
+        rest = weighted_share(predicted, truth & ~on_top, areas)
+        print(f"{when} fine-tuning, still good: {top:.3f} of the sealing area on top, {rest:.3f} of the rest")
 
 
 if __name__ == "__main__":
