@@ -1,5 +1,7 @@
 """`SuctionAnalyzer` as a whole: its settings, and parts at the edge of what it takes."""
 
+import threading
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from support.parts import METHODS, PLATE, UP, analysed, arrays, block, good_area, grasp_approaches, rod
 
 from pcn_ros import PcnError, SuctionAnalyzer
+from pcn_ros.suction.cancellation import Interrupted, interruptible
 
 
 @given(st.tuples(*[st.floats(0, 360)] * 3), st.sampled_from([0, 50_000]))
@@ -48,3 +51,14 @@ def test_a_speck_or_a_wire_has_no_grasp(shape, method):
 def test_a_wrong_setting_is_named(settings, cause):
     with pytest.raises(PcnError, match=cause):
         SuctionAnalyzer(**settings)
+
+
+def test_an_analysis_is_cancelled_only_by_a_set_event_and_only_inside_its_context():
+    cube = block(15, 15, 15)
+    stop = threading.Event()
+    with interruptible(stop):
+        assert analysed(cube).grasps
+        stop.set()
+        with pytest.raises(Interrupted):
+            analysed(cube)
+    assert analysed(cube).grasps

@@ -84,7 +84,13 @@ def test_a_heavy_part_is_grasped_only_near_its_centre_of_mass():
     assert distances_from_axis(grasp_positions(analysis)).max() <= 5.01
 
 
-def test_a_heavy_part_is_not_grasped_from_the_side_where_friction_must_carry_it():
+def test_a_plate_that_holds_lying_flat_slides_off_when_friction_must_carry_it():
+    plate = block(30, 4, 30)
+    assert analysed(plate, up=[0, 1, 0], mass=0.12, vacuum=VACUUM).grasps
+    assert "would hold" in analysed(plate, up=UP, max_tilt=1.6, mass=0.12, vacuum=VACUUM).cause
+
+
+def test_a_heavy_cube_is_grasped_only_from_above():
     analysis = analysed(block(30, 30, 30), up=UP, max_tilt=1.6, mass=0.12, vacuum=VACUUM)
     assert (grasp_approaches(analysis)[:, 2] == -1).all()
 
@@ -102,3 +108,17 @@ def test_a_box_with_no_lid_is_grasped_only_from_outside():
     analysis = analysed((box.vertices, box.faces[box.face_normals[:, 2] < 0.5]))
     outward_components = (grasp_approaches(analysis) * grasp_positions(analysis)).sum(axis=1)
     assert (outward_components < 0).all()
+
+
+def test_quality_follows_the_documented_formula():
+    diagonal = np.linalg.norm([0.2, 0.03, 0.03])
+    for grasp in analysed(BAR, up=UP).grasps:
+        expected = (1 - 0.9 * (1 - grasp.margin / 0.01) ** 2) / (1 + 4 * grasp.lever / diagonal)
+        assert grasp.quality == pytest.approx(expected)
+
+
+def test_friction_must_also_carry_the_twist_of_a_grasp_from_the_side():
+    # The cup holds 4.8 times this weight. Tipping takes 0.4 and sliding 2, which leaves a twist with a 6 mm arm.
+    standing_plate = block(200, 4, 30)
+    analysis = analysed(standing_plate, up=UP, max_tilt=1.6, mass=0.05, vacuum=VACUUM)
+    assert np.abs(grasp_positions(analysis)[:, 0]).max() <= 6.1

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.parts import CUP_RADIUS, PLATE, surface_of
+from support.parts import CUP_RADIUS, PLATE, sheet, surface_of
 
 from pcn_ros.suction.lattice import SAMPLE_SPACING, lattice
 
@@ -15,3 +15,9 @@ def test_samples_are_even_and_do_not_depend_on_the_triangulation():
 
     both = np.vstack([coarse.points, fine.points]).round(6) + 0  # adding zero turns -0.0 into 0.0
     assert len(np.unique(both, axis=0)) == len(coarse)
+
+
+def test_overlapping_faces_are_sampled_once():
+    whole = [(-30, 0), (30, 0)]
+    overlap = [(-10, 0), (10, 0)]
+    assert len(lattice(surface_of(sheet(whole, overlap)))) == len(lattice(surface_of(sheet(whole))))

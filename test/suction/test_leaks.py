@@ -14,7 +14,12 @@ from support.parts import (
     good_vertices,
     grasp_positions,
     rod,
+    sample_at,
+    sheet,
+    surface_of,
 )
+
+from pcn_ros.suction.leaks import Leaks
 
 
 @pytest.mark.parametrize("diameter", [0.1, 1, 4, 15])
@@ -64,3 +69,51 @@ def test_overlapping_bodies_seal_as_their_union_does():
     on_base = positions[np.abs(positions[:, 2] - 5) < 0.7]
     from_ball = distances_from_axis(on_base, (-20, 0))
     assert not ((from_ball > 2.6) & (from_ball < 7.4)).any()
+
+
+def leaks_under_cup(shape, tip=(0, 0, 0)):
+    surface = surface_of(shape)
+    distances, _ = Leaks(surface).nearest(sample_at(surface, tip))
+    return distances[0] < 1
+
+
+def ridge(degrees):
+    drop = 30 * np.tan(np.radians(degrees) / 2)
+    return sheet([(-30, -drop), (0, 0), (30, -drop)])
+
+
+def rounded_ridge(radius):
+    """A right angle, rounded in steps of 7.5 degrees, with its top at the origin."""
+    angles = np.radians(np.linspace(-45, 45, 13))
+    arc = radius * np.column_stack([np.sin(angles), np.cos(angles) - 1])
+    return sheet([arc[0] + (-20, -20), *arc, arc[-1] + (20, -20)])
+
+
+def slit(width):
+    return sheet([(-30, 0), (-width / 2, 0)], [(width / 2, 0), (30, 0)])
+
+
+@pytest.mark.parametrize(
+    ("shape", "leaks"),
+    [
+        pytest.param(sheet([(-30, 0), (0, 0), (0, -0.05), (30, -0.05)]), True, id="wall of 0.05 mm"),
+        pytest.param(ridge(40), True, id="crease of 40 degrees"),
+        pytest.param(ridge(15), False, id="crease of 15 degrees"),
+        pytest.param(rounded_ridge(2), True, id="fillet of 2 mm"),
+        pytest.param(rounded_ridge(20), False, id="fillet of 20 mm"),
+        pytest.param(slit(0.1), True, id="slit of 0.1 mm"),
+        pytest.param(slit(0.004), False, id="crack of 0.004 mm"),
+        pytest.param(sheet([(-30, 0), (0, 0), (30, 0)], [(0, 0), (0, -10)]), True, id="seam"),
+        pytest.param(sheet([(-30, 0), (-0.1, 0), (0, 0.04), (0.1, 0), (30, 0)]), False, id="bump of 0.04 mm"),
+    ],
+)
+def test_each_kind_of_edge_leaks_only_past_its_limit(shape, leaks):
+    assert leaks_under_cup(shape) == leaks
+
+
+def test_the_edges_of_a_body_buried_in_another_do_not_leak():
+    plate = as_trimesh(block(60, 60, 10, (0, 0, -5)))
+    buried = as_trimesh(block(4, 4, 4, (0, 0, -2.5)))
+    both = trimesh.util.concatenate([plate, buried])
+    # The buried body's faces keep the file's winding, so its top faces the cup.
+    assert not leaks_under_cup((both.vertices, both.faces))

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+import trimesh
 from manifold3d import Manifold
 from support.parts import (
     METHODS,
     UP,
     analysed,
+    as_trimesh,
     block,
     distances_from_axis,
     good_area,
@@ -14,7 +16,13 @@ from support.parts import (
     grasp_approaches,
     grasp_positions,
     rod,
+    sample_at,
+    sheet,
+    surface_of,
 )
+
+from pcn_ros.settings import CupSettings
+from pcn_ros.suction.seal import Seal
 
 
 @pytest.mark.parametrize("cup", [2, 10, 30, 100])
@@ -58,3 +66,64 @@ def test_no_grasp_comes_through_a_wire_or_covers_a_pinhole(method):
     assert len(from_above) > 5
     assert np.abs(from_above[:, 0] - 10.3).min() > 5
     assert distances_from_axis(positions).min() > 5
+
+
+SLAB = block(60, 60, 10, (0, 0, -5))  # its top face is at z = 0
+
+
+def seal_and_cup(shape, tip=(0, 0, 0), axis=UP, **settings):
+    surface = surface_of(shape)
+    return Seal(surface, CupSettings(**settings)), sample_at(surface, tip, axis)
+
+
+def passes_dense_check(shape, **pose_and_settings):
+    seal, cup = seal_and_cup(shape, **pose_and_settings)
+    return seal.verify(cup)[0]
+
+
+@pytest.mark.parametrize(("radius", "seals"), [(11, False), (15, True)])
+def test_the_dense_check_refuses_a_curve_that_the_lip_cannot_follow(radius, seals):
+    assert passes_dense_check(Manifold.sphere(radius, 96), tip=(0, 0, radius)) == seals
+
+
+def test_a_tilted_cup_is_refused_until_it_is_aligned():
+    seal, tilted = seal_and_cup(SLAB, axis=(0.1, 0, 1))
+    assert not seal.verify(tilted)[0]
+    aligned = seal.align(tilted)
+    assert aligned.normals[0] == pytest.approx(UP, abs=1e-3)
+    assert seal.verify(aligned)[0]
+
+
+@pytest.mark.parametrize(("offset", "seals"), [(5, False), (10, True)])
+def test_the_dense_check_refuses_a_lip_that_crosses_bumps_with_no_sharp_edge(offset, seals):
+    # The balls are separate bodies that stand 0.9 mm above the slab, so the mesh has no edge where they meet it.
+    # There is one on each side of the cup, so that they do not tilt it.
+    balls = [Manifold.sphere(6, 48).translate((x, 0, -5.1)) for x in (-offset, offset)]
+    bodies = trimesh.util.concatenate([as_trimesh(body) for body in (SLAB, *balls)])
+    assert passes_dense_check((bodies.vertices, bodies.faces)) == seals
+
+
+def test_a_ray_that_falls_down_a_crack_in_the_mesh_does_not_refuse_a_grasp():
+    assert passes_dense_check(sheet([(-30, 0), (-0.001, 0)], [(0.001, 0), (30, 0)]))
+
+
+def test_the_dense_check_finds_a_pinhole_between_its_rays():
+    assert not passes_dense_check(SLAB - rod(0.02, 30, (2.2, 1.3, 0), sides=6))
+
+
+@pytest.mark.parametrize(
+    "obstacle",
+    [Manifold.sphere(12, 48).translate((20, 0, 20)), rod(0.01, 60, sides=6).rotate((90, 0, 0)).translate((7.3, 0, 20))],
+    ids=["smooth ball", "wire"],
+)
+def test_the_dense_check_refuses_an_obstacle_that_only_the_tool_would_hit(obstacle):
+    assert passes_dense_check(SLAB + obstacle)
+    assert not passes_dense_check(SLAB + obstacle, tool_diameter=0.02)
+
+
+@pytest.mark.parametrize("x", [-30, 30])
+def test_a_sheet_seals_from_whichever_side_is_open(x):
+    roof_on_the_left = [(-50, 20), (-10, 20)]
+    floor_on_the_right = [(10, -20), (50, -20)]
+    seal, cup = seal_and_cup(sheet([(-50, 0), (50, 0)], roof_on_the_left, floor_on_the_right), tip=(x, 0, 0))
+    assert seal.score(cup)[0] > 0.5

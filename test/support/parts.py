@@ -1,10 +1,13 @@
 """Shapes with a known answer, and measures of their analysis. Lengths are in millimetres."""
 
+from itertools import pairwise
+
 import numpy as np
 import trimesh
 from manifold3d import Manifold
 
 from pcn_ros import SuctionAnalyzer
+from pcn_ros.suction.samples import SurfaceSamples
 from pcn_ros.suction.surface import Surface
 
 UP = np.array([0, 0, 1])
@@ -82,3 +85,20 @@ def grasp_approaches(analysis):
 def distances_from_axis(points, axis=(0, 0)):
     """(N,): how far (N, 3) points are from the vertical line through the x and y of `axis`."""
     return np.linalg.norm(points[:, :2] - axis, axis=1)
+
+
+def sheet(*profiles):
+    """An open mesh: polylines of (x, z), each swept along y for 60 mm. One that runs along +x faces up."""
+    vertices = []
+    faces = []
+    for profile in profiles:
+        for (x0, z0), (x1, z1) in pairwise(profile):
+            faces += [len(vertices) + np.array(corners) for corners in ([0, 1, 2], [0, 2, 3])]
+            vertices += [(x0, -30, z0), (x1, -30, z1), (x1, 30, z1), (x0, 30, z0)]
+    return np.array(vertices, float), np.array(faces)
+
+
+def sample_at(surface, point, normal=UP):
+    """One sample for the `surface_of` a shape, from a point in the shape's own frame."""
+    points = (np.array([point]) - surface.origin) / CUP_RADIUS
+    return SurfaceSamples(points, np.array([normal]) / np.linalg.norm(normal))
