@@ -62,7 +62,7 @@ class Tool:
         body_starts = cups.points + CUP_HEIGHT * cups.normals
         origins = pattern @ plane_axes(cups.normals) + body_starts[:, None]
         blocked = self._rays.blocked(origins, cups.normals[:, None], self.length - CUP_HEIGHT)
-        return ~blocked.any(axis=1)
+        return np.count_nonzero(blocked, axis=1) == 0
 
     def contains(self, heights: Array, radii: Array, padding: float) -> Array:
         """(N,) mask of the points inside the cup or the tool, each widened by `padding`.
