@@ -12,44 +12,66 @@ from pcn_ros.nn.layers import mlp
 from pcn_ros.nn.network_config import NetworkConfig
 
 
-class Encoding(nn.Module):
-    """Points to the code. With voxels, that is the two codes merged, and the voxels' own beside it."""
+class CompletionEncoder(nn.Module):
+    """Points to the code that a decoder reads, which is `width` wide.
 
-    def __init__(self, plan: NetworkConfig, context: int) -> None:
+    With a voxel encoder, the code has two halves: the point code merged with the voxel code, and the voxel code itself.
+    """
+
+    def __init__(self, config: NetworkConfig, context_width: int) -> None:
         super().__init__()
-        self.encoder = plan.make_encoder(per_point=False)
-        self.width, self.voxels = self.encoder.code_width, None
+        self.encoder = config.make_encoder(per_point=False)
+        self.width = self.encoder.code_width
         self.norm = nn.LayerNorm(self.width)
-        if plan.voxels != "none":
-            self.voxels = nn.Sequential(VoxelEncoder(plan.voxels, plan.code), nn.LayerNorm(plan.code))
-            hidden = mlp(self.width + plan.code, plan.code // 2)
-            self.merge = nn.Sequential(hidden, nn.Linear(plan.code // 2, plan.code), nn.LayerNorm(plan.code))
-            self.width = 2 * plan.code
-        self.from_context = nn.Linear(context, self.width, bias=False) if context else None
+        self.voxels = None
+        if config.voxels != "none":
+            self.voxels = nn.Sequential(VoxelEncoder(config.voxels, config.code), nn.LayerNorm(config.code))
+            self.merge = nn.Sequential(
+                mlp(self.encoder.code_width + config.code, config.code // 2),
+                nn.Linear(config.code // 2, config.code),
+                nn.LayerNorm(config.code),
+            )
+            self.width = 2 * config.code
+        self.from_context = nn.Linear(context_width, self.width, bias=False) if context_width else None
 
     def forward(self, points: Tensor, context: Tensor | None = None) -> Tensor:
-        points = 2 * points  # into the unit ball
-        code = self.norm(self.encoder(points)[0].float())
+        """(B, N, 3) points and a (B, context_width) context to a (B, width) code."""
+        in_unit_ball = 2 * points
+        point_code, _ = self.encoder(in_unit_ball)
+        code = self.norm(point_code.float())
         if self.voxels is not None:
-            voxel_code = self.voxels(points)
-            code = torch.cat([self.merge(torch.cat([code, voxel_code], 1)), voxel_code], 1)
-        return code if self.from_context is None else code + self.from_context(context)
+            voxel_code = self.voxels(in_unit_ball)
+            merged = self.merge(torch.cat([code, voxel_code], 1))
+            code = torch.cat([merged, voxel_code], 1)
+        if self.from_context is not None:
+            code = code + self.from_context(context)
+        return code
 
 
 class CompletionNetwork(nn.Module):
-    """`context` is the number of known facts about each cloud, such as its class."""
+    """An encoder and a decoder. `context` is the number of extra inputs for each cloud, such as its one-hot class."""
 
-    def __init__(self, plan: NetworkConfig, context: int = 0) -> None:
+    def __init__(self, config: NetworkConfig, context: int = 0) -> None:
         super().__init__()
-        self.plan, self.encoding = plan, Encoding(plan, context)
-        self.decoder = DECODERS[plan.decoder](plan, self.encoding.width)
+        self.plan = config
+        self.encoding = CompletionEncoder(config, context)
+        self.decoder = DECODERS[config.decoder](config, self.encoding.width)
 
     def outputs(self, points: Tensor, context: Tensor | None = None, count: int = 0) -> Iterator[Tensor]:
-        """Each of the plan's outputs, computed when it is asked for. `count` changes the size of the last."""
-        counts = [*self.plan.counts[:-1], count or self.plan.counts[-1]]
-        clouds = self.decoder(self.encoding(points, context), points, counts[-1])
-        for cloud, size in zip(clouds, counts, strict=True):
-            yield cloud if cloud.shape[1] == size else cloud[:, _some(cloud.shape[1], size).to(cloud.device)]
+        """The (B, M, 3) output clouds for (B, N, 3) points, coarsest first. Each is computed when it is asked for.
+
+        `count`, if given, replaces the configured number of points in the last output.
+        """
+        point_counts = self.plan.counts
+        if count:
+            point_counts[-1] = count
+        code = self.encoding(points, context)
+        clouds = self.decoder(code, points, point_counts[-1])
+        for cloud, point_count in zip(clouds, point_counts, strict=True):
+            if cloud.shape[1] == point_count:
+                yield cloud
+            else:
+                yield cloud[:, _fixed_random_indices(cloud.shape[1], point_count).to(cloud.device)]
 
     def forward(self, points: Tensor, context: Tensor | None = None, count: int = 0) -> list[Tensor]:
         return list(self.outputs(points, context, count))
@@ -57,6 +79,7 @@ class CompletionNetwork(nn.Module):
 
 @lru_cache
 @torch.inference_mode(False)
-def _some(total: int, count: int) -> Tensor:
-    """Always the same choice. Even strides would take the same corner of every patch."""
-    return torch.randperm(total, generator=torch.Generator().manual_seed(0))[torch.arange(count) % total]
+def _fixed_random_indices(total: int, count: int) -> Tensor:
+    """(count,) indices below `total`, the same in each call. Even strides would take the same corner of every patch."""
+    permutation = torch.randperm(total, generator=torch.Generator().manual_seed(0))
+    return permutation[torch.arange(count) % total]

@@ -1,38 +1,46 @@
-"""A decoder in which each latent capsule draws one patch of the shape."""
+"""A decoder in which each latent capsule generates one patch of the shape."""
 
 from collections.abc import Iterator
 
 from torch import Tensor, nn
 
-from pcn_ros.nn.decoders.folding import Tiled
-from pcn_ros.nn.decoders.parts import Coarse, Fold
+from pcn_ros.nn.decoders.folding import FoldingUpsampler
+from pcn_ros.nn.decoders.parts import CoarseDecoder, FoldingMlp
 from pcn_ros.nn.network_config import NetworkConfig
-from pcn_ros.nn.ops.routing import PRIMARY_SIZE, LatentCapsules
+from pcn_ros.nn.ops.routing import PRIMARY_CAPSULE_SIZE, LatentCapsules
 
 
 class CapsuleDecoder(nn.Module):
-    """With one output, the patches are it. With two, an MLP gives the coarse one and the patches are folded again."""
+    """With one output, that output is the capsules' patches.
 
-    def __init__(self, plan: NetworkConfig, code: int) -> None:
+    With two, an MLP gives the coarse output, and the patches are upsampled by folding to give the fine one.
+    """
+
+    def __init__(self, config: NetworkConfig, code_width: int) -> None:
         super().__init__()
-        self.patch_points, width = 2 * plan.coarse_points, plan.primary_capsules * PRIMARY_SIZE
-        given = plan.encoder == "capsules" and plan.voxels == "none"
-        self.primary = nn.Identity() if given else nn.Linear(code, width)
-        self.latent = LatentCapsules(plan.primary_capsules, plan.latent_capsules, plan.capsule_size)
-        self.norm, self.patches = nn.LayerNorm(plan.capsule_size), Fold(0, plan.capsule_size, plan.fold_width)
-        self.refine = (
-            nn.ModuleList([Coarse(code, plan.code, plan.coarse_points), Tiled(code, plan.fold_width)])
-            if len(plan.outputs) == 2
-            else None
-        )
+        self.points_before_upsampling = 2 * config.coarse_points
+        code_is_primary_capsules = config.encoder == "capsules" and config.voxels == "none"
+        primary_width = config.primary_capsules * PRIMARY_CAPSULE_SIZE
+        self.primary = nn.Identity() if code_is_primary_capsules else nn.Linear(code_width, primary_width)
+        self.latent = LatentCapsules(config.primary_capsules, config.latent_capsules, config.capsule_size)
+        self.norm = nn.LayerNorm(config.capsule_size)
+        self.patches = FoldingMlp(0, config.capsule_size, config.fold_width)
+        self.refine = None
+        if len(config.outputs) == 2:
+            coarse = CoarseDecoder(code_width, config.code, config.coarse_points)
+            upsampler = FoldingUpsampler(code_width, config.fold_width)
+            self.refine = nn.ModuleList([coarse, upsampler])
 
-    def forward(self, code: Tensor, seen: Tensor, count: int) -> Iterator[Tensor]:
+    def forward(self, code: Tensor, partial: Tensor, count: int) -> Iterator[Tensor]:
         if self.refine is None:
-            yield self._draw(code, count)
-        else:
-            yield self.refine[0](code)
-            yield self.refine[1](code, self._draw(code, self.patch_points), count)
+            yield self._patch_points(code, count)
+            return
+        coarse, upsampler = self.refine
+        yield coarse(code)
+        parents = self._patch_points(code, self.points_before_upsampling)
+        yield upsampler(code, parents, count)
 
-    def _draw(self, code: Tensor, count: int) -> Tensor:
+    def _patch_points(self, code: Tensor, count: int) -> Tensor:
+        """(B, at least `count`, 3) points, the same number from each latent capsule."""
         capsules = self.norm(self.latent(self.primary(code)))
-        return self.patches.anywhere(self.patches(None, capsules, count))
+        return self.patches.absolute_points(self.patches(None, capsules, count))

@@ -10,12 +10,14 @@ from pcn_ros.nn.encoders.hierarchies import MoNet, Pcnn, PointNet2
 from pcn_ros.nn.encoders.pointwise import CapsuleEncoder, PcnEncoder, PointNetEncoder
 
 
-class _Known(dict[str, type[Encoder]]):
+class _EncoderRegistry(dict[str, type[Encoder]]):
+    """Encoder classes by name. An unknown name raises an error that lists the known ones."""
+
     def __missing__(self, name: str) -> type[Encoder]:
         raise SettingsError(f"encoder '{name}' is unknown: use {', '.join(self)}")
 
 
-ENCODERS = _Known(
+ENCODERS = _EncoderRegistry(
     pointnet=PointNetEncoder,
     pointnet2=PointNet2,
     dgcnn=DgcnnEncoder,
@@ -24,7 +26,7 @@ ENCODERS = _Known(
     voxel_cnn=VoxelCnn,
     octnet=OctNet,
 )
-# Recipes can name these too. Each was made for one completion network.
+# Recipes can name these too. Each was designed for one completion network.
 THESIS_ENCODERS: dict[str, type[Encoder]] = {
     "pcn": PcnEncoder,
     "multiview": MultiviewEncoder,
@@ -33,18 +35,21 @@ THESIS_ENCODERS: dict[str, type[Encoder]] = {
 }
 
 
-def encoder_named(name: str) -> type[Encoder]:
-    return _Known(ENCODERS | THESIS_ENCODERS)[name]
+def encoder_class(name: str) -> type[Encoder]:
+    """Look a name up in both tables."""
+    return _EncoderRegistry(ENCODERS | THESIS_ENCODERS)[name]
 
 
-class EncoderChoice(EncoderConfig):
+class NamedEncoderConfig(EncoderConfig):
+    """An encoder's name with its settings."""
+
     encoder: str = "pcn"
 
     @field_validator("encoder")
     @classmethod
-    def _known(cls, name: str) -> str:
-        encoder_named(name)
+    def _check_name(cls, name: str) -> str:
+        encoder_class(name)
         return name
 
     def make_encoder(self, per_point: bool) -> Encoder:
-        return encoder_named(self.encoder)(per_point, **self.of(EncoderConfig))
+        return encoder_class(self.encoder)(per_point, **self.of(EncoderConfig))

@@ -1,4 +1,4 @@
-"""Encoders that keep every point, and look at its nearest neighbours."""
+"""Encoders that keep every point, and work on its k nearest neighbours."""
 
 import math
 from itertools import pairwise
@@ -6,61 +6,80 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from pcn_ros.nn.encoders.base import GAIN, Encoder
+from pcn_ros.nn.encoders.base import UNIT_BALL_SCALE, Encoder
 from pcn_ros.nn.layers import mlp, point_max
 from pcn_ros.nn.ops.convolution import EdgeConv
 from pcn_ros.nn.ops.graph import gather, nearest, neighbour_max
 from pcn_ros.nn.road.cluster_encoder import rotate_tensor_z
 
-VIEW_DEGREES = (0, 1, 3)
+MULTIVIEW_DEGREES = (0, 1, 3)
 
 
 class DgcnnEncoder(Encoder):
-    """Four EdgeConv blocks. The first one's graph is in space, and each later one's in the space of its features."""
+    """DGCNN: four EdgeConv blocks. The first one's graph is in 3D space, and each later one's in feature space."""
 
-    def build(self, code: int, inputs: int) -> None:
-        widths, self.point_width = [code // share for share in (16, 16, 8, 4)], code // 2
-        self.blocks = nn.ModuleList(EdgeConv(*pair) for pair in pairwise([inputs, *widths]))
-        self.mix, self.lift = mlp(sum(widths), code // 2), nn.Linear(code // 2, code, bias=False)
+    def build(self, code_width: int, input_width: int) -> None:
+        block_widths = [code_width // divisor for divisor in (16, 16, 8, 4)]
+        self.point_width = code_width // 2
+        self.blocks = nn.ModuleList(
+            EdgeConv(inputs, outputs) for inputs, outputs in pairwise([input_width, *block_widths])
+        )
+        self.mix = mlp(sum(block_widths), self.point_width)
+        self.lift = nn.Linear(self.point_width, code_width, bias=False)
 
     def encode(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        features, space = [GAIN * points], points[..., :3]
+        features = UNIT_BALL_SCALE * points
+        search_space = points[..., :3]
+        block_outputs = []
         for block in self.blocks:
-            features.append(space := block(features[-1], nearest(space, space, self.config.neighbours)))
-        mixed = self.mix(torch.cat(features[1:], 2))
-        return point_max(self.lift(mixed)), mixed
+            graph = nearest(search_space, search_space, self.config.neighbours)
+            features = block(features, graph)
+            block_outputs.append(features)
+            search_space = features
+        point_features = self.mix(torch.cat(block_outputs, 2))
+        return point_max(self.lift(point_features)), point_features
 
 
 class MultiviewEncoder(Encoder):
-    """One DGCNN on three slightly turned copies of the cloud."""
+    """One DGCNN on three slightly rotated copies of the cloud. The code is their three codes side by side."""
 
-    def build(self, code: int, inputs: int) -> None:
+    def build(self, code_width: int, input_width: int) -> None:
         self.dgcnn = DgcnnEncoder(**self.config.model_dump())
-        self.code_width, self.point_width = len(VIEW_DEGREES) * code, self.dgcnn.point_width
+        self.code_width = len(MULTIVIEW_DEGREES) * code_width
+        self.point_width = self.dgcnn.point_width
 
     def encode(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        # About y, which is up.
-        z_x_y, angles = points[..., :3].roll(1, 2), points.new_tensor([math.radians(each) for each in VIEW_DEGREES])
-        views = [torch.cat([rotate_tensor_z(z_x_y, angle).roll(-1, 2), points[..., 3:]], 2) for angle in angles]
-        codes, features = zip(*map(self.dgcnn.encode, views), strict=True)
-        return torch.cat(codes, 1), features[0]
+        # The rotation is about y, which is up. Rolling the axes to z x y puts it where `rotate_tensor_z` needs it.
+        zxy = points[..., :3].roll(1, 2)
+        angles = points.new_tensor([math.radians(degrees) for degrees in MULTIVIEW_DEGREES])
+        copies = []
+        for angle in angles:
+            rotated = rotate_tensor_z(zxy, angle).roll(-1, 2)
+            copies.append(torch.cat([rotated, points[..., 3:]], 2))
+        codes, point_features = zip(*(self.dgcnn.encode(copy) for copy in copies), strict=True)
+        return torch.cat(codes, 1), point_features[0]
 
 
 class FoldingNetEncoder(Encoder):
-    """Each point with its neighbours' covariance, then two layers that pool over the graph."""
+    """FoldingNet: each point with its neighbours' covariance, then two layers that pool over the graph."""
 
-    def build(self, code: int, inputs: int) -> None:
-        narrow, self.code_width, self.point_width = code // 16, code // 2, code // 8
-        self.local, self.first = mlp(inputs + 9, narrow, narrow, narrow), mlp(narrow, self.point_width)
-        self.second = nn.Linear(self.point_width, code, bias=False)
-        self.narrow = nn.Sequential(mlp(code, self.code_width), nn.Linear(self.code_width, self.code_width))
+    def build(self, code_width: int, input_width: int) -> None:
+        local_width = code_width // 16
+        self.code_width = code_width // 2
+        self.point_width = code_width // 8
+        self.local = mlp(input_width + 3 * 3, local_width, local_width, local_width)
+        self.first = mlp(local_width, self.point_width)
+        self.second = nn.Linear(self.point_width, code_width, bias=False)
+        self.narrow = nn.Sequential(mlp(code_width, self.code_width), nn.Linear(self.code_width, self.code_width))
 
     def encode(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        points = GAIN * points
-        graph = nearest(points[..., :3], points[..., :3], self.config.neighbours)
-        around = gather(points[..., :3], graph)
-        around = around - around.mean(2, keepdim=True)
-        covariance = (around.mT @ around).flatten(2)
-        local = neighbour_max(self.local(torch.cat([points, covariance], 2)), graph)
-        features = neighbour_max(self.first(local), graph)
-        return self.narrow(point_max(self.second(features))), features
+        points = UNIT_BALL_SCALE * points
+        xyz = points[..., :3]
+        graph = nearest(xyz, xyz, self.config.neighbours)
+        neighbours = gather(xyz, graph)
+        centred = neighbours - neighbours.mean(2, keepdim=True)
+        covariance = (centred.mT @ centred).flatten(2)
+        local_features = neighbour_max(self.local(torch.cat([points, covariance], 2)), graph)
+        point_features = neighbour_max(self.first(local_features), graph)
+        code = self.narrow(point_max(self.second(point_features)))
+        return code, point_features

@@ -1,4 +1,7 @@
-"""Nearest-neighbour graphs on batches of point sets, and moving features along them."""
+"""k-nearest-neighbour (kNN) graphs on batches of point sets, and moving features along them.
+
+A graph is (B, M, K) flat indices: for each of M queries, K indices into the B * N points of the whole batch.
+"""
 
 from itertools import product
 
@@ -7,70 +10,112 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pcn_ros.nn.runtime.device import in_parts, may_branch
+from pcn_ros.geometry import Array
+from pcn_ros.nn.runtime.device import in_chunks, may_branch
 
-# Pairs compared at once: what stays in a CPU's cache, and what keeps a GPU busy.
-CPU_PAIRS, GPU_PAIRS = 2**18, 2**26
+# How many pairs of points a search compares at once.
+CPU_PAIRS_PER_CHUNK = 2**18  # few enough to stay in the cache
+GPU_PAIRS_PER_CHUNK = 2**26  # enough to keep a GPU busy
 
 
 @torch.no_grad()
 def nearest(queries: Tensor, points: Tensor, count: int) -> Tensor:
-    """For (B, M, C) queries, the `count` nearest of (B, N, C) points: (B, M, count) rows of the flattened points."""
-    batch, size, _ = points.shape
-    count = min(count, size)
+    """Approximate kNN: for (B, M, C) queries, about the `count` nearest of (B, N, C) points, as a (B, M, count) graph.
+
+    Neighbours are in no order, and there are at most N. Distances are rounded, so of two points that are almost
+    equally near, the further may be chosen. For the exact single nearest point in 3D, see `exact_search.py`.
+    """
+    batch_size, point_count, _ = points.shape
+    count = min(count, point_count)
     with torch.autocast(points.device.type, enabled=False):
-        queries, points = queries.float(), points.float()
-        # |q - p|^2 as one product.
-        left = torch.cat([queries, queries.square().sum(-1, keepdim=True), torch.ones_like(queries[..., :1])], -1)
-        right = torch.cat([-2 * points, torch.ones_like(points[..., :1]), points.square().sum(-1, keepdim=True)], -1)
+        query_terms, point_terms = _squared_distance_terms(queries.float(), points.float())
         if may_branch(points):
-            found = torch.from_numpy(_smallest(left, right, count))
+            indices = torch.from_numpy(_smallest_by_partition(query_terms, point_terms, count))
         else:
-            parts = in_parts(left, GPU_PAIRS // (batch * size), 1)
-            found = torch.cat([(part @ right.mT).topk(count, largest=False, sorted=False).indices for part in parts], 1)
-    return found + size * torch.arange(batch, device=points.device)[:, None, None]
+            indices = _smallest_by_topk(query_terms, point_terms, count)
+    cloud_starts = point_count * torch.arange(batch_size, device=points.device)
+    return indices + cloud_starts[:, None, None]
 
 
-def _smallest(left: Tensor, right: Tensor, count: int) -> np.ndarray:
-    """With each column's number in its distance's low bits, NumPy's vectorised partition is far faster than topk."""
-    size = right.shape[1]
-    low_bits, columns = (1 << (size - 1).bit_length()) - 1, np.arange(size, dtype=np.int32)
-    found, rows = np.empty((*left.shape[:2], count), np.int64), max(CPU_PAIRS // size, 1)
-    step = max(rows // left.shape[1], 1)
-    for start, row in product(range(0, len(left), step), range(0, left.shape[1], rows)):
-        clouds, queries = slice(start, start + step), slice(row, row + rows)
-        keys = (left[clouds, queries] @ right[clouds].mT).numpy().view(np.int32)
-        keys &= ~low_bits
-        keys |= columns
+def _squared_distance_terms(queries: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+    """(B, M, C + 2) and (B, N, C + 2) factors, whose product is |q - p|^2 = -2 q.p + |q|^2 + |p|^2."""
+    query_terms = torch.cat([queries, queries.square().sum(-1, keepdim=True), torch.ones_like(queries[..., :1])], -1)
+    point_terms = torch.cat([-2 * points, torch.ones_like(points[..., :1]), points.square().sum(-1, keepdim=True)], -1)
+    return query_terms, point_terms
+
+
+def _smallest_by_topk(query_terms: Tensor, point_terms: Tensor, count: int) -> Tensor:
+    """(B, M, count) indices of the smallest distances, on a GPU or in an export."""
+    batch_size, point_count, _ = point_terms.shape
+    chunks = in_chunks(query_terms, GPU_PAIRS_PER_CHUNK // (batch_size * point_count), dim=1)
+    indices = [(chunk @ point_terms.mT).topk(count, largest=False, sorted=False).indices for chunk in chunks]
+    return torch.cat(indices, 1)
+
+
+def _smallest_by_partition(query_terms: Tensor, point_terms: Tensor, count: int) -> Array:
+    """(B, M, count) indices of the smallest distances, on a CPU.
+
+    Positive floats sort like their bits read as integers. Each point's index replaces the low bits of its distance, so
+    that NumPy's vectorised partition of values can be used. That is far faster than `topk`.
+    """
+    batch_size, query_count, _ = query_terms.shape
+    point_count = point_terms.shape[1]
+    index_mask = (1 << (point_count - 1).bit_length()) - 1
+    point_indices = np.arange(point_count, dtype=np.int32)
+    queries_per_chunk = max(CPU_PAIRS_PER_CHUNK // point_count, 1)
+    clouds_per_chunk = max(queries_per_chunk // query_count, 1)
+
+    indices = np.empty((batch_size, query_count, count), np.int64)
+    chunk_starts = product(range(0, batch_size, clouds_per_chunk), range(0, query_count, queries_per_chunk))
+    for first_cloud, first_query in chunk_starts:
+        clouds = slice(first_cloud, first_cloud + clouds_per_chunk)
+        queries = slice(first_query, first_query + queries_per_chunk)
+        keys = (query_terms[clouds, queries] @ point_terms[clouds].mT).numpy().view(np.int32)
+        keys &= ~index_mask
+        keys |= point_indices
         keys.partition(count - 1)
-        np.bitwise_and(keys[..., :count], low_bits, out=found[clouds, queries])
-    return found
+        np.bitwise_and(keys[..., :count], index_mask, out=indices[clouds, queries])
+    return indices
 
 
 def gather(features: Tensor, graph: Tensor) -> Tensor:
-    """(B, N, K, C): the features of each point's neighbours."""
+    """The features of each query's neighbours: (B, N, C) features and a (B, M, K) graph to (B, M, K, C)."""
     return features.flatten(0, 1).index_select(0, graph.flatten()).unflatten(0, graph.shape)
 
 
 def neighbour_max(features: Tensor, graph: Tensor) -> Tensor:
-    """`gather(...).amax(2)`, without holding every edge, except in an export."""
-    table, rows = features.flatten(0, 1), graph.flatten(0, 1)
-    if table.requires_grad or (table.is_cuda and not torch.compiler.is_compiling()):
-        return functional.embedding_bag(rows, table.float(), mode="max").view_as(features)
-    if not may_branch(table):
+    """`gather(features, graph).amax(2)` for a (B, N, K) graph. Only an export holds the features of every edge."""
+    flat_features = features.flatten(0, 1)
+    flat_graph = graph.flatten(0, 1)
+    runs_on_gpu = flat_features.is_cuda and not torch.compiler.is_compiling()
+    if flat_features.requires_grad or runs_on_gpu:
+        return functional.embedding_bag(flat_graph, flat_features.float(), mode="max").view_as(features)
+    if not may_branch(flat_features):
         return gather(features, graph).amax(2)
-    first, *others = rows.T.contiguous()
-    largest, one = table.index_select(0, first), torch.empty_like(table)
-    for column in others:
-        torch.maximum(largest, torch.index_select(table, 0, column, out=one), out=largest)
-    return largest.view_as(features)
+
+    # Inference on a CPU takes a running maximum, over one neighbour of every point at a time.
+    first_neighbours, *other_neighbours = flat_graph.T.contiguous()
+    maxima = flat_features.index_select(0, first_neighbours)
+    buffer = torch.empty_like(flat_features)
+    for neighbours in other_neighbours:
+        torch.index_select(flat_features, 0, neighbours, out=buffer)
+        torch.maximum(maxima, buffer, out=maxima)
+    return maxima.view_as(features)
 
 
-def interpolate(features: Tensor, known: Tensor, wanted: Tensor) -> Tensor:
-    """The features at `wanted` points, from those of the three nearest `known` ones, by inverse distance."""
+def interpolate(features: Tensor, points: Tensor, queries: Tensor) -> Tensor:
+    """Carry (B, N, C) features from (B, N, 3) points to (B, M, 3) queries, which gives (B, M, C).
+
+    Each query takes the mean of its three nearest points, weighted by inverse distance.
+    """
     with torch.no_grad():
-        graph = nearest(wanted, known, 3)
-        weights = functional.normalize(1 / ((gather(known, graph) - wanted[:, :, None]).norm(dim=3) + 1e-6), p=1, dim=2)
-    table, rows = features.flatten(0, 1).float(), graph.flatten(0, 1)
-    mixed = functional.embedding_bag(rows, table, mode="sum", per_sample_weights=weights.flatten(0, 1).float())
-    return mixed.unflatten(0, wanted.shape[:2])
+        graph = nearest(queries, points, 3)
+        distances = (gather(points, graph) - queries[:, :, None]).norm(dim=3)
+        weights = functional.normalize(1 / (distances + 1e-6), p=1, dim=2)
+    interpolated = functional.embedding_bag(
+        graph.flatten(0, 1),
+        features.flatten(0, 1).float(),
+        mode="sum",
+        per_sample_weights=weights.flatten(0, 1).float(),
+    )
+    return interpolated.unflatten(0, queries.shape[:2])

@@ -1,6 +1,7 @@
-"""A linear layer that takes the quickest way for inference on a CPU."""
+"""A linear layer that is faster at inference on a CPU with AVX-512, and the tiling of rows that it needs."""
 
 from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import torch
@@ -9,47 +10,85 @@ from torch.nn import functional
 
 from pcn_ros.nn.runtime.device import may_branch
 
-# oneDNN compiles and keeps a kernel for each number of rows, so it is given only these.
-TILE = 1024
-ROW_COUNTS = (16, 32, 64, 96, 128, 256, 512, 768, TILE)
-# PyTorch's own choice, MKL, leaves AVX-512 unused on AMD's processors. oneDNN uses it, and applies the ReLU on the way.
-_WIDE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+TILE_ROWS = 1024  # few enough to stay in the cache
+# oneDNN compiles and keeps a kernel for each number of matrix rows, so it is given only these.
+ROW_COUNTS = (16, 32, 64, 96, 128, 256, 512, 768, TILE_ROWS)
+# PyTorch's default, MKL, leaves AVX-512 unused on AMD's processors. oneDNN uses it, and fuses the ReLU.
+_HAS_ONEDNN_AVX512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 class FastLinear(nn.Linear):
+    """`nn.Linear` with an optional ReLU. It runs on oneDNN where that is faster."""
+
     def forward(self, input: Tensor, relu: bool = False) -> Tensor:
-        """For (N, C) rows."""
-        if not _is_quick(input) or (count := input.shape[0]) < ROW_COUNTS[0]:
-            return super().forward(input).relu_() if relu else super().forward(input)
-        if count in ROW_COUNTS:
-            linear = torch.ops.mkldnn._linear_pointwise.default
-            return cast(Tensor, linear(input, self.weight, self.bias, "relu" if relu else "none", [], ""))
-        parts = [self.forward(tile, relu) for tile in in_tiles(input)]
-        return (torch.cat(parts) if len(parts) > 1 else parts[0])[:count]
+        """(N, in_features) to (N, out_features)."""
+        if not _uses_onednn(input) or input.shape[0] < ROW_COUNTS[0]:
+            output = super().forward(input)
+            return output.relu_() if relu else output
+        if input.shape[0] in ROW_COUNTS:
+            return onednn_linear(input, self.weight, self.bias, relu)
+        return Tiling(input).map(lambda tile: self.forward(tile, relu), input)
+
+
+def onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
+    """The one call of PyTorch's private oneDNN operator, which has no public counterpart."""
+    activation = "relu" if relu else "none"
+    return cast(Tensor, torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, activation, [], ""))
+
+
+class Tiling:
+    """Splits N items into tiles that `FastLinear` takes without a copy, and joins the results.
+
+    The last tile is padded with zeros to one of `ROW_COUNTS`, and `join` drops that padding again. Where oneDNN is not
+    used, there is one tile and no padding. Tiling once for several layers saves padding in each of them.
+    """
+
+    def __init__(self, items: Tensor) -> None:
+        """`items` is (N, C), or (N, P, C) for items of P matrix rows each. P must divide 16."""
+        self._enabled = _uses_onednn(items)
+        if self._enabled:
+            rows_per_item = items.shape[1:-1].numel()
+            self._item_count = items.shape[0]
+            self._items_per_tile = TILE_ROWS // rows_per_item
+            rows_in_last_tile = self._item_count % self._items_per_tile * rows_per_item
+            self._padding_items = _padding_rows(rows_in_last_tile) // rows_per_item
+
+    def split(self, values: Tensor) -> list[Tensor]:
+        """(N, ...) values, one for each item, as tiles."""
+        if not self._enabled:
+            return [values]
+        tiles = [values] if self._item_count <= self._items_per_tile else list(values.split(self._items_per_tile))
+        if self._padding_items:
+            other_dimensions = (0, 0) * (values.ndim - 1)
+            tiles[-1] = functional.pad(tiles[-1], (*other_dimensions, 0, self._padding_items))
+        return tiles
+
+    def join(self, tiles: Sequence[Tensor]) -> Tensor:
+        """(N, ...) values, from one result for each tile."""
+        if not self._enabled:
+            return tiles[0]
+        joined = torch.cat(list(tiles)) if len(tiles) > 1 else tiles[0]
+        return joined[: self._item_count]
+
+    def map(self, function: Callable[[Tensor], Tensor], values: Tensor) -> Tensor:
+        """`function(values)`, computed tile by tile. The function must treat each item on its own."""
+        return self.join([function(tile) for tile in self.split(values)])
 
 
 def transpose_weights(model: nn.Module) -> None:
-    """In memory only, and for inference: oneDNN then need not do it in each call."""
+    """Lay out the weights in memory as oneDNN reads them, so that it need not do so in each call. For inference."""
     for layer in model.modules():
-        if _WIDE and isinstance(layer, FastLinear) and layer.weight.is_cpu:
+        if _HAS_ONEDNN_AVX512 and isinstance(layer, FastLinear) and layer.weight.is_cpu:
             layer.weight.data = layer.weight.data.T.contiguous().T
 
 
-def in_tiles(rows: Tensor) -> list[Tensor]:
-    """(N, C) rows in parts that `FastLinear` takes without a copy and that fit the cache. The last may be padded."""
-    if not _is_quick(rows):
-        return [rows]
-    *whole, last = rows.split(TILE)
-    return [*whole, padded(last)]
+def _padding_rows(row_count: int) -> int:
+    """How many rows are missing to the next of `ROW_COUNTS`. Fewer rows than the first do not go to oneDNN."""
+    if row_count < ROW_COUNTS[0]:
+        return 0
+    return ROW_COUNTS[bisect_left(ROW_COUNTS, row_count)] - row_count
 
 
-def padded(rows: Tensor) -> Tensor:
-    """Up to a tile of (N, C) rows, with enough rows of zeros after them that `FastLinear` need not add any."""
-    if not _is_quick(rows) or not ROW_COUNTS[0] < len(rows) < TILE or len(rows) in ROW_COUNTS:
-        return rows
-    return functional.pad(rows, (0, 0, 0, ROW_COUNTS[bisect_left(ROW_COUNTS, len(rows))] - len(rows)))
-
-
-def _is_quick(rows: Tensor) -> bool:
-    inferring = _WIDE and may_branch(rows) and torch.is_inference_mode_enabled()
-    return inferring and rows.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+def _uses_onednn(inputs: Tensor) -> bool:
+    is_cpu_inference = _HAS_ONEDNN_AVX512 and may_branch(inputs) and torch.is_inference_mode_enabled()
+    return is_cpu_inference and inputs.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")

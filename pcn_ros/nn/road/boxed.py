@@ -1,4 +1,4 @@
-"""A network for aligned shapes as the shape part of a road model: the pose part's box does the aligning."""
+"""A completion network for aligned shapes, used as a road model's shape network. The estimated box aligns its input."""
 
 import torch
 from torch import Tensor, nn
@@ -6,45 +6,53 @@ from torch.nn import functional
 
 from pcn_ros.nn.network import CompletionNetwork
 from pcn_ros.nn.network_config import NetworkConfig
-from pcn_ros.nn.road.shape import fill_box, points_in_box
+from pcn_ros.nn.road.shape import fit_to_box, points_in_box, size_features
 from pcn_ros.nn.road.views import BLOCK, Views
-from pcn_ros.nn.runtime.device import in_parts
+from pcn_ros.nn.runtime.device import in_chunks
 
 # A box is scaled to a cube of this side, which leaves room for points that lie outside it.
-SIDE = 0.8
-# Between z up and y up, either way.
+CUBE_SIDE = 0.8
+# The order of axes that converts z up to y up, and back.
 SWAP_UP = [0, 2, 1]
-# Folding holds features for every point that it makes, so this bounds memory.
-POINTS_AT_ONCE = 2**16
+# A folding decoder holds features for every output point, so this bounds memory.
+MAX_POINTS_PER_CHUNK = 2**16
 
 
 class BoxedNetwork(nn.Module):
-    def __init__(self, plan: NetworkConfig, classes: list[str]) -> None:
+    """Wraps a `CompletionNetwork`, so that it is called like `ShapeNet`."""
+
+    def __init__(self, config: NetworkConfig, classes: list[str]) -> None:
         super().__init__()
-        self.classes, self.network = len(classes), CompletionNetwork(plan, context=3 + len(classes))
+        self.class_count = len(classes)
+        self.network = CompletionNetwork(config, context=3 + self.class_count)
 
     def forward(self, views: Views, class_ids: Tensor, boxes: Tensor, count: int) -> Tensor:
-        """(B, 3, count) points in each box's own frame. They reach every face of the box and pass none."""
-        objects = POINTS_AT_ONCE // max(count, self.network.plan.points)
-        parts = zip(*(in_parts(each, objects) for each in self.inputs(views, class_ids, boxes)), strict=True)
-        points = torch.cat([self.network(seen, context, count)[-1] for seen, context in parts])
-        return fill_box(points[..., SWAP_UP].mT, boxes[:, 3:6])
+        """(B, 3, count) points in each box's own frame. Their bounds are exactly the box."""
+        partial, context = self.inputs(views, class_ids, boxes)
+        objects_per_chunk = MAX_POINTS_PER_CHUNK // max(count, self.network.plan.points)
+        chunks = zip(in_chunks(partial, objects_per_chunk), in_chunks(context, objects_per_chunk), strict=True)
+        completed = torch.cat([self.network(points, point_context, count)[-1] for points, point_context in chunks])
+        return fit_to_box(completed[..., SWAP_UP].mT, boxes[:, 3:6])
 
     def inputs(self, views: Views, class_ids: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
-        """Each cluster's aligned points, and its class and size."""
-        context = torch.cat([3 * boxes[:, 3:6].log() - 2, 3 * functional.one_hot(class_ids, self.classes)], 1)
-        return to_aligned(dense_points(views, boxes, self.network.plan.input_points), boxes), context
+        """The (B, input_points, 3) aligned points, and a (B, 3 + classes) context of size and class."""
+        class_features = 3 * functional.one_hot(class_ids, self.class_count)
+        context = torch.cat([size_features(boxes[:, 3:6]), class_features], 1)
+        points = dense_points(views, boxes, self.network.plan.input_points)
+        return to_aligned(points, boxes), context
 
 
 def dense_points(views: Views, boxes: Tensor, count: int) -> Tensor:
-    """(B, count, 3) points in each box's own frame, repeated where a cluster has fewer."""
-    sizes = (
-        BLOCK * views.owner.new_zeros(boxes.shape[0]).scatter_add(0, views.owner, torch.ones_like(views.owner))[:, None]
-    )
-    slots = torch.arange(count, device=sizes.device)
-    return points_in_box(views, boxes).flatten(0, 1)[sizes.cumsum(0) - sizes + slots * sizes // count]
+    """(B, count, 3) points in each box's own frame, taken at even strides. They repeat where a cluster has fewer."""
+    cluster_index = views.cluster_index
+    block_counts = cluster_index.new_zeros(boxes.shape[0]).scatter_add(0, cluster_index, torch.ones_like(cluster_index))
+    point_counts = BLOCK * block_counts[:, None]
+    starts = point_counts.cumsum(0) - point_counts
+    offsets = torch.arange(count, device=point_counts.device) * point_counts // count
+    return points_in_box(views, boxes).flatten(0, 1)[starts + offsets]
 
 
 def to_aligned(points: Tensor, boxes: Tensor) -> Tensor:
-    """From (B, N, 3) points in each box's own frame."""
-    return (SIDE * points / boxes[:, None, 3:6])[..., SWAP_UP]
+    """(B, N, 3) points, from each box's own frame to the network's: y up, with the box as a cube."""
+    in_cube = CUBE_SIDE * points / boxes[:, None, 3:6]
+    return in_cube[..., SWAP_UP]

@@ -1,61 +1,85 @@
 """A two-level PointNet over clusters of any size, given as blocks of points."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from pcn_ros.nn.layers import point_max
-from pcn_ros.nn.ops.linear import FastLinear, in_tiles, padded
+from pcn_ros.nn.layers import point_max, scatter_max
+from pcn_ros.nn.ops.linear import FastLinear, Tiling
+from pcn_ros.nn.road.views import BLOCK
 
 
-def pool(tiles: Iterable[Tensor], owner: Tensor, clusters: int) -> Tensor:
-    """The largest of each feature in each cluster: tiles of (blocks, points, C), less any padding, to (clusters, C)."""
-    by_block = torch.cat([point_max(tile) for tile in tiles])[: owner.shape[0]].float()
-    pooled = by_block.new_full((clusters, by_block.shape[1]), -torch.inf)
-    return pooled.scatter_reduce(0, owner[:, None].expand_as(by_block), by_block, "amax")
+def pool(tiles: Iterable[Tensor], cluster_index: Tensor, cluster_count: int) -> Tensor:
+    """Max pooling by cluster: tiles of (blocks, points, C) features to (cluster_count, C)."""
+    block_maxima = torch.cat([point_max(tile) for tile in tiles])
+    return scatter_max(block_maxima.float(), cluster_index, cluster_count)
 
 
 def rotate_tensor_z(points: Tensor, yaw: Tensor) -> Tensor:
-    """Turn (..., 3) points about z."""
+    """Rotate (..., 3) points about z. `yaw` broadcasts against (...)."""
     cos, sin = yaw.cos(), yaw.sin()
     x, y, z = points.unbind(-1)
     return torch.stack([cos * x - sin * y, sin * x + cos * y, z], -1)
 
 
 class ClusterEncoder(nn.Module):
-    """Each point is encoded alone, then again beside a summary of its cluster."""
+    """Each point is encoded alone, then again together with a summary of its cluster."""
 
-    def __init__(self, inputs: int, context: int, width: int, code: int, depth: int) -> None:
+    def __init__(self, input_width: int, context_width: int, width: int, code_width: int, depth: int) -> None:
         super().__init__()
-        self.embed = FastLinear(inputs, width)
+        # The first level, on each point alone.
+        self.embed = FastLinear(input_width, width)
         self.local = FastLinear(width, width)
-        self.summary = nn.Sequential(FastLinear(width + context, 2 * width), nn.ReLU(), FastLinear(2 * width, width))
+        # The second level, on each point and its cluster's summary.
+        self.summary = nn.Sequential(
+            FastLinear(width + context_width, 2 * width), nn.ReLU(), FastLinear(2 * width, width)
+        )
         self.mix = FastLinear(width, width, bias=False)
         self.lift = FastLinear(width, 2 * width, bias=False)
-        self.merge = FastLinear(3 * width + context, code)
-        self.blocks = nn.ModuleList(
-            nn.Sequential(nn.LayerNorm(code), FastLinear(code, code), nn.GELU(), FastLinear(code, code))
-            for _ in range(depth)
-        )
-        self.norm = nn.LayerNorm(code)
+        # On the pooled features of both levels.
+        self.merge = FastLinear(3 * width + context_width, code_width)
+        self.blocks = nn.ModuleList(_residual_branch(code_width) for _ in range(depth))
+        self.norm = nn.LayerNorm(code_width)
 
-    def forward(self, features: Tensor, owner: Tensor, context: Tensor) -> Tensor:
-        # The added clusters have no points, and their codes are dropped.
-        wanted, context = context.shape[0], padded(context)
-        blocks, clusters = (-1, features.shape[1]), context.shape[0]
-        local = [self.local(self.embed(tile, relu=True), relu=True) for tile in in_tiles(features.flatten(0, 1))]
-        summary = torch.cat([pool((tile.unflatten(0, blocks) for tile in local), owner, clusters), context], 1)
-        lifted = self._lifted(local, self.summary(summary), owner, blocks)
-        code = self.merge(torch.cat([pool(lifted, owner, clusters), summary], 1)).float()
+    def forward(self, features: Tensor, cluster_index: Tensor, context: Tensor) -> Tensor:
+        """One code for each cluster: (clusters, code_width).
+
+        `features` is (blocks, BLOCK, input_width), `cluster_index` (blocks,) and `context` (clusters, context_width).
+        """
+        block_tiling = Tiling(features)
+        cluster_tiling = Tiling(context)
+
+        def pool_by_cluster(block_maxima: list[Tensor]) -> Tensor:
+            return scatter_max(block_tiling.join(block_maxima).float(), cluster_index, context.shape[0])
+
+        local_tiles = [self._first_level(tile) for tile in block_tiling.split(features)]
+        first_pooled = pool_by_cluster([point_max(tile.unflatten(0, (-1, BLOCK))) for tile in local_tiles])
+        first_pooled = torch.cat([first_pooled, context], 1)
+        summaries = cluster_tiling.map(self.summary, first_pooled)
+
+        tiles = zip(local_tiles, block_tiling.split(cluster_index), strict=True)
+        second_pooled = pool_by_cluster(
+            [point_max(self._second_level(tile, summaries, tile_clusters)) for tile, tile_clusters in tiles]
+        )
+        return cluster_tiling.map(self._code, torch.cat([second_pooled, first_pooled], 1))
+
+    def _first_level(self, features: Tensor) -> Tensor:
+        """(blocks, BLOCK, input_width) to (blocks * BLOCK, width)."""
+        embedded = self.embed(features.flatten(0, 1), relu=True)
+        return self.local(embedded, relu=True)
+
+    def _second_level(self, local: Tensor, summaries: Tensor, cluster_index: Tensor) -> Tensor:
+        """(blocks * BLOCK, width) features and (clusters, width) summaries to (blocks, BLOCK, 2 * width)."""
+        mixed = self.mix(local).unflatten(0, (-1, BLOCK)) + summaries.index_select(0, cluster_index)[:, None]
+        return self.lift(mixed.relu_().flatten(0, 1)).unflatten(0, (-1, BLOCK))
+
+    def _code(self, pooled: Tensor) -> Tensor:
+        code = self.merge(pooled).float()
         for block in self.blocks:
             code = code + block(code)
-        return self.norm(code[:wanted])
+        return self.norm(code)
 
-    def _lifted(self, local: list[Tensor], summary: Tensor, owner: Tensor, blocks: tuple[int, int]) -> Iterator[Tensor]:
-        sizes = [tile.shape[0] // blocks[1] for tile in local]
-        owners = functional.pad(owner, (0, sum(sizes) - owner.shape[0])).split(sizes)
-        for tile, rows in zip(local, owners, strict=True):
-            mixed = (self.mix(tile).unflatten(0, blocks) + summary.index_select(0, rows)[:, None]).relu_()
-            yield self.lift(mixed.flatten(0, 1)).unflatten(0, blocks)
+
+def _residual_branch(width: int) -> nn.Sequential:
+    return nn.Sequential(nn.LayerNorm(width), FastLinear(width, width), nn.GELU(), FastLinear(width, width))

@@ -1,7 +1,7 @@
-"""A completion model: a pose network and a shape network. One for aligned shapes has the second alone."""
+"""Completion models. One for raw clusters has a pose and a shape network; one for aligned shapes has no pose."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import torch
 from pydantic import BeforeValidator, Field
@@ -12,7 +12,7 @@ from pcn_ros.errors import ModelError
 from pcn_ros.nn.network import CompletionNetwork
 from pcn_ros.nn.network_config import NetworkConfig
 from pcn_ros.nn.road.boxed import BoxedNetwork
-from pcn_ros.nn.road.pose import PoseConfig, PoseNet, PoseOutput
+from pcn_ros.nn.road.pose import PoseConfig, PoseNet
 from pcn_ros.nn.road.shape import ShapeConfig, ShapeNet
 from pcn_ros.nn.road.views import Views
 from pcn_ros.nn.runtime.device import may_branch
@@ -22,54 +22,64 @@ from pcn_ros.settings import Settings
 TASK = "completion"
 
 
-def _shape_config(values: Any) -> Any:
-    """Choose before checking, so that a fault is reported for one kind and not for both."""
+def _parse_shape_config(values: Any) -> Any:
+    """Choose the config class before validating, so that a wrong value is reported once and not for both classes."""
     if not isinstance(values, dict):
         return values
-    return NetworkConfig(**values) if {"encoder", "decoder"} & set(values) else ShapeConfig(**values)
+    if "encoder" in values or "decoder" in values:
+        return NetworkConfig(**values)
+    return ShapeConfig(**values)
 
 
 class ModelConfig(Settings):
     classes: list[str] = Field(default=list(CLASSES), min_length=2)
     min_points: int = Field(default=10, ge=1, description="A cluster with fewer points is declined.")
-    input_points: int = Field(default=128, ge=16, le=4096, description="A cluster is thinned to this many points.")
+    input_points: int = Field(default=128, ge=16, le=4096, description="A cluster is downsampled to this many points.")
     threshold: float = Field(default=0.5, gt=0, lt=1, description="A cluster less likely to be an object is declined.")
     pose: PoseConfig = PoseConfig()
-    shape: Annotated[ShapeConfig | NetworkConfig, BeforeValidator(_shape_config)] = ShapeConfig()
+    shape: Annotated[ShapeConfig | NetworkConfig, BeforeValidator(_parse_shape_config)] = ShapeConfig()
+
+
+class CompletionModelOutput(NamedTuple):
+    class_ids: Tensor  # (B,): `DECLINED` for a cluster that is no object
+    probabilities: Tensor  # (B, classes)
+    boxes: Tensor  # (B, 7), in the view frames
+    surfaces: Tensor  # (objects or B, 3, count), in each box's own frame
 
 
 class CompletionModel(nn.Module):
+    """The road model: a class, a box and a whole surface for each raw cluster."""
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.config, shape, classes = config, config.shape, config.classes
-        self.pose = PoseNet(config.pose, classes)
-        self.shape = BoxedNetwork(shape, classes) if isinstance(shape, NetworkConfig) else ShapeNet(shape, classes)
+        self.config = config
+        self.pose = PoseNet(config.pose, config.classes)
+        self.shape: BoxedNetwork | ShapeNet
+        if isinstance(config.shape, NetworkConfig):
+            self.shape = BoxedNetwork(config.shape, config.classes)
+        else:
+            self.shape = ShapeNet(config.shape, config.classes)
 
-    def forward(self, views: Views, count: int, every: bool = False) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Each cluster's class, probabilities and box in its view; and (3, count) points in its box's frame.
+    def forward(self, views: Views, count: int, complete_all: bool = False) -> CompletionModelOutput:
+        """Estimate each cluster's pose, and generate `count` points of its surface.
 
-        Where work may be skipped, only the objects get points, unless `every` cluster is to.
+        On a CPU, only the objects get a surface. On a GPU, in an export or with `complete_all`, every cluster does.
         """
         pose = self.pose(views)
-        class_ids, probabilities, likeliest = self._decide(pose)
-        is_object, boxes = class_ids != DECLINED, pose.boxes(likeliest)
-        if every or not may_branch(is_object):
-            shapes = self.shape(views, likeliest, boxes, count)
-        elif is_object.any():
-            shapes = self.shape(views.select(is_object.numpy()), likeliest[is_object], boxes[is_object], count)
-        else:
-            shapes = boxes.new_zeros(0, 3, count)
-        return class_ids, probabilities, boxes, shapes
-
-    def _decide(self, pose: PoseOutput) -> tuple[Tensor, Tensor, Tensor]:
-        """Each cluster's class, its probabilities, and the class that it would have as an object."""
         probabilities = pose.class_logits.softmax(1)
-        likeliest = probabilities[:, 1:].argmax(1) + 1
-        return (
-            torch.where(1 - probabilities[:, DECLINED] >= self.config.threshold, likeliest, DECLINED),
-            probabilities,
-            likeliest,
-        )
+        # The class that each cluster has if it is an object. Column 0 is `DECLINED`.
+        object_classes = probabilities[:, 1:].argmax(1) + 1
+        is_object = 1 - probabilities[:, DECLINED] >= self.config.threshold
+        class_ids = torch.where(is_object, object_classes, DECLINED)
+        boxes = pose.boxes(object_classes)
+
+        if complete_all or not may_branch(is_object):
+            surfaces = self.shape(views, object_classes, boxes, count)
+        elif is_object.any():
+            surfaces = self.shape(views.select(is_object.numpy()), object_classes[is_object], boxes[is_object], count)
+        else:
+            surfaces = boxes.new_zeros(0, 3, count)
+        return CompletionModelOutput(class_ids, probabilities, boxes, surfaces)
 
     def save(self, folder: Path) -> None:
         save_model(self, TASK, self.config.model_dump(), folder)
@@ -80,24 +90,29 @@ class CompletionModel(nn.Module):
 
 
 class AlignedModel(nn.Module):
-    def __init__(self, plan: NetworkConfig) -> None:
+    """A shape network alone. Its input must already be aligned and scaled."""
+
+    def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        self.shape = CompletionNetwork(plan)
+        self.shape = CompletionNetwork(config)
 
     def save(self, folder: Path) -> None:
         save_model(self, TASK, {"pose": None, "shape": self.shape.plan.model_dump()}, folder)
 
 
 def build_either(values: dict[str, Any]) -> CompletionModel | AlignedModel:
+    """The untrained model that a `config.yaml` describes, with or without a pose network."""
     if values.get("pose") is None:
         return AlignedModel(NetworkConfig.checked(**values["shape"]))
     return build_road_model(values)
 
 
 def build_road_model(values: dict[str, Any]) -> CompletionModel:
+    """The untrained model that a `config.yaml` describes. It must have a pose network."""
     if values.get("pose") is None:
         raise ModelError("this model has no pose part, so it needs aligned shapes and cannot take raw clusters")
     config = ModelConfig.checked(**values)
+    # The table of classes only grows at its end, so an older model has the first few.
     if config.classes != list(CLASSES[: len(config.classes)]):
         raise ModelError(f"its classes are not those of this pcn_ros ({', '.join(CLASSES)})")
     return CompletionModel(config)

@@ -1,116 +1,150 @@
-"""What the networks see of a cluster. Training and inference both get it here.
+"""The networks' input: each cluster in its view frame. Training and inference both get it here.
 
-A cluster is turned so that the sensor looks along +x, centred, kept in metres, and thinned. No step
-depends on the order of its points or on the other clusters.
+A cluster's view frame is turned about z so that the sensor looks along +x, and centred on the cluster's bounds. Points
+stay in metres, and are downsampled. No step depends on the order of the points or on the other clusters.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from pcn_ros.geometry import Array, Clusters, index_in_group, rotate_z, wrap_angle
+from pcn_ros.nn.road import z_order
 from pcn_ros.nn.runtime.device import send
 
-# Points go through the networks in blocks, so a small cluster costs little and nothing is padded far.
+# Points go through the networks in blocks of this many, so that a small cluster costs little and needs little padding.
 BLOCK = 16
-STEP, STEP_BITS, VOXEL_BITS = 0.004, 13, 4
-MAX_SPAN = 22.0  # its diagonal must fit in 2**STEP_BITS steps
-CONTEXT = 6
-# A place on the Z-order curve has the bits of x, y and z in turn. These tables spread them, and gather 15 at a time.
-_SPREAD = np.sum([((np.arange(1 << STEP_BITS) >> bit) & 1) << (3 * bit) for bit in range(STEP_BITS)], axis=0)
-_BITS = np.arange(1 << 15, dtype=np.int16)[:, None] >> np.arange(15, dtype=np.int16) & 1
-_GATHER = (1 << np.arange(5, dtype=np.int16)) @ _BITS.reshape(-1, 5, 3)[..., ::-1]
+GRID_STEP = 0.004  # m: points are rounded to this grid
+VOXEL_BITS = 4  # a voxel is 2**4 grid steps wide, which is 64 mm
+MAX_SPAN = 22.0  # m: a cluster's diagonal must fit in 2**z_order.AXIS_BITS grid steps
+CONTEXT_WIDTH = 6  # range, number of points, height, and the size along three axes
 
 
 @dataclass(frozen=True)
 class Views:
+    """A batch of clusters, each in its view frame."""
+
     points: Tensor  # (blocks, BLOCK, 3)
-    owner: Tensor  # the cluster of each block
-    context: Tensor  # (clusters, CONTEXT)
+    cluster_index: Tensor  # (blocks,): the cluster of each block, in rising order
+    context: Tensor  # (clusters, CONTEXT_WIDTH): features of each cluster as a whole
 
     def __len__(self) -> int:
         return len(self.context)
 
     def to(self, device: torch.device) -> "Views":
-        return Views(*send([self.points, self.owner, self.context], device))
+        return Views(*send([self.points, self.cluster_index, self.context], device))
 
     def select(self, wanted: Array) -> "Views":
+        """The clusters that a (clusters,) mask marks."""
         if wanted.all():
             return self
-        mask = torch.from_numpy(wanted)
-        blocks = mask[self.owner]
-        owner = (mask.cumsum(0) - 1)[self.owner[blocks]]
-        return Views(self.points[blocks], owner, self.context[mask])
+        cluster_mask = torch.from_numpy(wanted)
+        block_mask = cluster_mask[self.cluster_index]
+        new_indices = cluster_mask.cumsum(0) - 1
+        cluster_index = new_indices[self.cluster_index[block_mask]]
+        return Views(self.points[block_mask], cluster_index, self.context[cluster_mask])
 
 
 @dataclass(frozen=True)
 class PlacedViews(Views):
-    """Views that know the way to and from the sensor's frame."""
+    """Views with the transform between each view frame and the sensor's frame."""
 
-    centre: Array  # of each cluster, after its turn
-    azimuth: Array
+    centre: Array  # (clusters, 3): the centre of the bounds, after the rotation
+    azimuth: Array  # (clusters,): the direction from the sensor to the cluster
 
     def boxes_to_sensor(self, boxes: Array) -> Array:
+        """(clusters, 7) boxes, from the view frames to the sensor's frame."""
         centres = rotate_z(boxes[:, :3] + self.centre, self.azimuth)
-        return np.column_stack([centres, boxes[:, 3:6], wrap_angle(boxes[:, 6] + self.azimuth)])
+        yaws = wrap_angle(boxes[:, 6] + self.azimuth)
+        return np.column_stack([centres, boxes[:, 3:6], yaws])
 
     def boxes_from_sensor(self, boxes: Array) -> Tensor:
+        """(clusters, 7) boxes, from the sensor's frame to the view frames."""
         centres = rotate_z(boxes[:, :3], -self.azimuth) - self.centre
-        local = np.column_stack([centres, boxes[:, 3:6], boxes[:, 6] - self.azimuth])
-        return torch.from_numpy(local).float()
+        yaws = boxes[:, 6] - self.azimuth
+        return torch.from_numpy(np.column_stack([centres, boxes[:, 3:6], yaws])).float()
 
 
 def view(clusters: Clusters, max_points: int, lift: Array | float = 0.0) -> PlacedViews:
-    """Clusters must be finite, not empty, and within MAX_SPAN along each axis. Each is taken to be `lift` higher."""
+    """Put each cluster in its view frame, downsampled to about `max_points`.
+
+    Clusters must be finite, not empty, and within `MAX_SPAN` along each axis. `lift` is added to the height that the
+    networks are told, in metres: one number, or (clusters,).
+    """
     low, high = clusters.bounds
     azimuth = np.arctan2(low[:, 1] + high[:, 1], low[:, 0] + high[:, 0])
-    turned = Clusters(clusters.xyz.astype(float, copy=False), clusters.counts).rotated(-azimuth)
-    low, high = turned.bounds
-    steps = turned.xyz - turned.per_point(low.T)
-    steps *= 1 / STEP
-    steps += 0.5
-    chosen, blocks, kept = _thin(steps.astype(np.int16), turned, max_points)
+    rotated = Clusters(clusters.xyz.astype(float, copy=False), clusters.counts).rotated(-azimuth)
+    low, high = rotated.bounds
+    centre = (high + low) / 2
+    half_size = (high - low) / 2
 
-    owner = np.repeat(np.arange(len(clusters)), blocks)
-    half, centre = (high - low) / 2, (high + low) / 2
-    points = chosen.reshape(-1, BLOCK, 3) * STEP - half[owner, None]
-    distance = np.abs(centre[:, 0])
-    context = [
-        np.log1p(distance) - 3,
-        np.log(kept) - 4,
-        np.tanh((centre[:, 2] + lift + 1) / 3) * 3,
-        *np.log(half.T + 0.1),
-    ]
+    samples = _downsample(_round_to_grid(rotated), rotated, max_points)
+    cluster_index = np.repeat(np.arange(len(clusters)), samples.block_counts)
+    points = samples.grid_points.reshape(-1, BLOCK, 3) * GRID_STEP - half_size[cluster_index, None]
     return PlacedViews(
-        torch.from_numpy(points.astype(np.float32, order="C")),
-        torch.from_numpy(owner),
-        torch.from_numpy(np.stack(context, axis=1, dtype=np.float32)),
-        centre,
-        azimuth,
+        points=torch.from_numpy(points.astype(np.float32, order="C")),
+        cluster_index=torch.from_numpy(cluster_index),
+        context=torch.from_numpy(_context(centre, half_size, samples.distinct_counts, lift)),
+        centre=centre,
+        azimuth=azimuth,
     )
 
 
-def _thin(steps: Array, clusters: Clusters, max_points: int) -> tuple[Array, Array, Array]:
-    """Take voxels at even strides along a Z-order curve, which spreads them over the cluster.
+def blocks_for(point_count: int) -> int:
+    """The number of blocks that hold this many points."""
+    return (point_count + BLOCK - 1) // BLOCK
 
-    Return the (N, 3) steps of the chosen points, and each cluster's number of blocks and of distinct chosen points.
-    """
-    key = clusters.per_point(np.arange(len(clusters)) << 3 * STEP_BITS)
-    for axis, shift in zip(steps, (2, 1, 0), strict=True):
-        key |= (_SPREAD << shift).take(axis)
+
+def _context(centre: Array, half_size: Array, point_counts: Array, lift: Array | float) -> Array:
+    """(clusters, CONTEXT_WIDTH) features, each shifted and scaled to lie near 0."""
+    log_range = np.log1p(np.abs(centre[:, 0])) - 3
+    log_count = np.log(point_counts) - 4
+    height = np.tanh((centre[:, 2] + lift + 1) / 3) * 3
+    log_sizes = np.log(half_size.T + 0.1)
+    return np.stack([log_range, log_count, height, *log_sizes], axis=1, dtype=np.float32)
+
+
+def _round_to_grid(clusters: Clusters) -> Array:
+    """(3, N) grid coordinates, counted from each cluster's lowest corner."""
+    low, _ = clusters.bounds
+    steps = clusters.xyz - clusters.per_point(low.T)
+    steps *= 1 / GRID_STEP
+    steps += 0.5
+    return steps.astype(np.int16)
+
+
+class _Downsampled(NamedTuple):
+    grid_points: Array  # (blocks * BLOCK, 3): points are repeated to fill a cluster's blocks
+    block_counts: Array  # (clusters,)
+    distinct_counts: Array  # (clusters,): the number of voxels, at most `max_points`
+
+
+def _downsample(grid_points: Array, clusters: Clusters, max_points: int) -> _Downsampled:
+    """Take one point from each of some voxels. Even strides along a Z-order curve spread them over the cluster."""
+    # The cluster's index is above the Z-order bits, so one sort orders every cluster.
+    keys = clusters.per_point(np.arange(len(clusters)) << z_order.KEY_BITS)
+    z_order.encode_into(keys, grid_points)
     # A key holds its whole point, and sorting values is several times faster than sorting indices.
-    key.sort()
-    edges = np.flatnonzero(np.concatenate([[True], (key[1:] ^ key[:-1]) >= 1 << 3 * VOXEL_BITS, [True]]))
-    first = np.searchsorted(edges, clusters.starts)
-    voxels = np.diff(first, append=len(edges) - 1)
-    kept = np.minimum(voxels, max_points)
-    blocks = -(-kept // BLOCK)
-    slots = blocks * BLOCK
-    picked = np.repeat(first, slots) + (2 * index_in_group(slots) + 1) * np.repeat(voxels, slots) // np.repeat(
-        2 * slots, slots
-    )
-    chosen = key[(edges[picked] + edges[picked + 1]) // 2] & (1 << 3 * STEP_BITS) - 1
-    low, middle, high = (_GATHER.take(chosen >> 15 * part & 0x7FFF, axis=0) << 5 * part for part in range(3))
-    return low | middle | high, blocks, kept
+    keys.sort()
+
+    # The points of one voxel are now a run of keys that differ only in their low bits.
+    starts_new_voxel = (keys[1:] ^ keys[:-1]) >= (1 << (3 * VOXEL_BITS))
+    voxel_bounds = np.flatnonzero(np.concatenate([[True], starts_new_voxel, [True]]))
+    first_voxels = np.searchsorted(voxel_bounds, clusters.starts)
+    voxel_counts = np.diff(first_voxels, append=len(voxel_bounds) - 1)
+
+    distinct_counts = np.minimum(voxel_counts, max_points)
+    block_counts = (distinct_counts + (BLOCK - 1)) // BLOCK
+    chosen_voxels = _even_strides(first_voxels, voxel_counts, block_counts * BLOCK)
+    middle_points = (voxel_bounds[chosen_voxels] + voxel_bounds[chosen_voxels + 1]) // 2
+    return _Downsampled(z_order.decode(keys[middle_points]), block_counts, distinct_counts)
+
+
+def _even_strides(starts: Array, lengths: Array, sample_counts: Array) -> Array:
+    """Cut each range of indices into `sample_counts` equal parts, and return the index in the middle of each part."""
+    half_parts = 2 * index_in_group(sample_counts) + 1
+    offsets = half_parts * np.repeat(lengths, sample_counts) // np.repeat(2 * sample_counts, sample_counts)
+    return np.repeat(starts, sample_counts) + offsets

@@ -9,36 +9,45 @@ from pcn_ros.errors import SettingsError
 
 
 def choose_device(name: str) -> torch.device:
+    """The device for `auto`, `cpu`, `cuda` or `cuda:N`. A GPU that is not there is an error."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    kind, _, number = name.partition(":")
-    if name != "cpu" and not (name == "cuda" or (kind == "cuda" and number.isdecimal())):
+    if name == "cpu":
+        return torch.device(name)
+
+    device_type, _, index = name.partition(":")
+    names_a_gpu = name == "cuda" or (device_type == "cuda" and index.isdecimal())
+    if not names_a_gpu:
         raise SettingsError(f"device '{name}' is unknown: use auto, cpu, cuda or cuda:N")
-    if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
-        found = torch.cuda.device_count() or "no"
+    gpu_count = torch.cuda.device_count()
+    if int(index or 0) >= gpu_count:
         raise SettingsError(
-            f"device '{name}': PyTorch {torch.__version__} finds {found} CUDA GPU; use device cpu or auto"
+            f"device '{name}': PyTorch {torch.__version__} finds {gpu_count or 'no'} CUDA GPU; use device cpu or auto"
         )
     return torch.device(name)
 
 
 def may_branch(values: Tensor) -> bool:
-    """Whether code may skip work by looking at these values. A GPU would wait for that, and an export cannot."""
+    """Whether control flow may depend on these values. On a GPU that forces a sync, and an export cannot trace it."""
     return values.is_cpu and not torch.compiler.is_compiling()
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
+    """A context that computes in float16 on a GPU, and changes nothing on a CPU."""
     return torch.autocast(device.type, torch.float16, enabled=device.type == "cuda", cache_enabled=False)
 
 
 def send(tensors: Sequence[Tensor], device: torch.device) -> list[Tensor]:
-    """Move tensors in one transfer. Whole numbers among them must be below 2**24."""
+    """Move tensors to a device in one transfer. They travel as float32, so integers must be below 2**24."""
     if tensors[0].device.type == device.type:
         return list(tensors)
-    moved = torch.cat([each.flatten().float() for each in tensors]).to(device).split([each.numel() for each in tensors])
-    return [part.view(each.shape).to(each.dtype) for part, each in zip(moved, tensors, strict=True)]
+    packed = torch.cat([tensor.flatten().float() for tensor in tensors])
+    parts = packed.to(device).split([tensor.numel() for tensor in tensors])
+    return [part.view(tensor.shape).to(tensor.dtype) for part, tensor in zip(parts, tensors, strict=True)]
 
 
-def in_parts(values: Tensor, size: int, dim: int = 0) -> Sequence[Tensor]:
-    """Split work to bound its memory. An export cannot, since its batch has no fixed size."""
-    return [values] if torch.compiler.is_compiling() else values.split(max(size, 1), dim)
+def in_chunks(values: Tensor, chunk_size: int, dim: int = 0) -> Sequence[Tensor]:
+    """Split a tensor, to bound the memory of work on it. An export gets it whole, since its batch has no fixed size."""
+    if torch.compiler.is_compiling():
+        return [values]
+    return values.split(max(chunk_size, 1), dim)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import torch
 from safetensors.torch import load_file, save
-from torch import nn
+from torch import Tensor, nn
 
 from pcn_ros.errors import ModelError
 from pcn_ros.io.files import read_mapping, reading, write_mapping, writing
@@ -18,42 +18,60 @@ ModelT = TypeVar("ModelT", bound=nn.Module)
 
 
 def save_model(model: nn.Module, task: str, config: dict[str, Any], folder: Path) -> None:
-    """The configuration goes last, since that is what makes the folder a model."""
-    with writing(folder / WEIGHTS, overwrite=True) as scratch:
-        scratch.write_bytes(save(model.state_dict()))
+    # The configuration is written last: a folder without it is not taken for a model.
+    with writing(folder / WEIGHTS, overwrite=True) as temporary_path:
+        temporary_path.write_bytes(save(model.state_dict()))
     write_mapping(folder / CONFIG, {"format": FORMAT, "task": task, **config})
 
 
 def load_model(name: str, builders: Mapping[str, Callable[[dict[str, Any]], ModelT]]) -> ModelT:
-    """Load a shipped model by its name, or any model by its folder. The builder for its task gets its configuration."""
-    folder = _find(name, builders)
-    values = read_mapping(folder / CONFIG, ModelError)
-    # Building a network draws random numbers, which must not disturb the caller's.
-    with reading(folder / CONFIG, "model configuration", ModelError), torch.random.fork_rng(devices=[]):
-        version, its_task = values.pop("format", None), values.pop("task", None)
-        if version != FORMAT:
-            raise ModelError(f"model format {version}, but this pcn_ros reads format {FORMAT}")
-        if its_task not in builders:
-            raise ModelError(f"a model for the task '{its_task}', not for {' or '.join(builders)}")
-        model = builders[its_task](values)
-    with reading(folder / WEIGHTS, "safetensors file", ModelError):
-        weights = load_file(folder / WEIGHTS)
-        if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in model.state_dict().items()}:
-            raise ModelError(f"these weights are not those of the network in {CONFIG}")
-        if not all(value.isfinite().all() for value in weights.values()):
-            raise ModelError("some weights are not finite")
-    model.load_state_dict(weights)
+    """Load a shipped model by its name, or any model by its folder, ready for inference.
+
+    `builders` has a function for each acceptable task, which builds the untrained model from its configuration.
+    """
+    folder = _find_folder(name, tasks=builders)
+    model = _build_untrained(folder / CONFIG, builders)
+    model.load_state_dict(_read_weights(folder / WEIGHTS, model))
     return model.eval().requires_grad_(False)
 
 
-def _find(name: str, tasks: Container[str]) -> Path:
+def _find_folder(name: str, tasks: Container[str]) -> Path:
     shipped = shipped_models()
     folder = shipped.get(name, Path(name).expanduser())
-    if name in shipped and Path(name, CONFIG).is_file() and not folder.samefile(name):
+    hides_local_folder = name in shipped and Path(name, CONFIG).is_file() and not folder.samefile(name)
+    if hides_local_folder:
         logging.getLogger("pcn_ros").warning(f"model '{name}' is the shipped one: for the folder here, write ./{name}")
     if not (folder / CONFIG).is_file():
-        fitting = sorted(each for each, path in shipped.items() if read_mapping(path / CONFIG)["task"] in tasks)
+        suitable = sorted(other for other, path in shipped.items() if read_mapping(path / CONFIG)["task"] in tasks)
         raise ModelError(
-            f"model '{name}' is neither shipped ({', '.join(fitting) or 'none is'}) nor a folder with a {CONFIG}"
+            f"model '{name}' is neither shipped ({', '.join(suitable) or 'none is'}) nor a folder with a {CONFIG}"
         )
     return folder
+
+
+def _build_untrained(config_path: Path, builders: Mapping[str, Callable[[dict[str, Any]], ModelT]]) -> ModelT:
+    config = read_mapping(config_path, ModelError)
+    # Building a network draws random numbers, which must not disturb the caller's.
+    with reading(config_path, "model configuration", ModelError), torch.random.fork_rng(devices=[]):
+        version = config.pop("format", None)
+        if version != FORMAT:
+            raise ModelError(f"model format {version}, but this pcn_ros reads format {FORMAT}")
+        task = config.pop("task", None)
+        if task not in builders:
+            raise ModelError(f"a model for the task '{task}', not for {' or '.join(builders)}")
+        return builders[task](config)
+
+
+def _read_weights(path: Path, model: nn.Module) -> dict[str, Tensor]:
+    """The file's weights, if they are finite and fit this model."""
+    with reading(path, "safetensors file", ModelError):
+        weights = load_file(path)
+        if _shapes(weights) != _shapes(model.state_dict()):
+            raise ModelError(f"these weights are not those of the network in {CONFIG}")
+        if not all(tensor.isfinite().all() for tensor in weights.values()):
+            raise ModelError("some weights are not finite")
+    return weights
+
+
+def _shapes(weights: Mapping[str, Tensor]) -> dict[str, torch.Size]:
+    return {key: tensor.shape for key, tensor in weights.items()}

@@ -1,4 +1,7 @@
-"""The thesis's four networks for faces, and any encoder as one. Each gives features for every face of some patches."""
+"""Backbones for a suction model: the thesis's four networks, and an adapter for any encoder.
+
+Each turns B patches of P faces into (B, P, local_width) features.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,124 +10,171 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pcn_ros.nn.encoders import encoder_named
-from pcn_ros.nn.layers import Transformer, mlp
+from pcn_ros.nn.encoders import encoder_class
+from pcn_ros.nn.layers import SpatialTransformer, mlp
 from pcn_ros.nn.ops.convolution import EdgeConv
 from pcn_ros.nn.ops.graph import gather, nearest
 from pcn_ros.nn.runtime.device import send
 
 
 class Patches(NamedTuple):
-    """(B, P, ...) faces, in cup radii, each patch in a frame of its own with z outwards."""
+    """B patches of P faces. Lengths are in cup radii, and each patch has a frame of its own with z outwards."""
 
-    centres: Tensor
-    corners: Tensor  # (B, P, 3, 3), from the centre; (B, P, 0, 3) for a network that reads none
-    normals: Tensor
-    facing: Tensor  # the normals in the part's frame
+    centres: Tensor  # (B, P, 3)
+    corners: Tensor  # (B, P, 3, 3), relative to the centre; (B, P, 0, 3) for a network that reads none
+    normals: Tensor  # (B, P, 3)
+    facing: Tensor  # (B, P, 3): the normals in the part's frame
 
     def to(self, device: torch.device) -> "Patches":
         return Patches(*send(self, device))
 
 
-class PointNet(nn.Module):
-    """On face centres or, as PointNet-Mesh, on the nine coordinates of each face's corners."""
+class FacePointNet(nn.Module):
+    """PointNet on face centres or, as PointNet-Mesh, on the nine coordinates of each face's corners."""
 
-    def __init__(self, width: int, corners: bool) -> None:
+    def __init__(self, width: int, reads_corners: bool) -> None:
         super().__init__()
-        self.corners, self.local_width = corners, width
-        self.align, self.align_features = Transformer(3, width // 2, 3), Transformer(width // 2, width // 2, width // 2)
-        self.embed, self.lift = mlp(9 if corners else 3, width, width // 2), mlp(width // 2, width)
+        self.reads_corners = reads_corners
+        self.local_width = width
+        half_width = width // 2
+        self.align = SpatialTransformer(3, half_width, vector_size=3)
+        self.align_features = SpatialTransformer(half_width, half_width, vector_size=half_width)
+        self.embed = mlp(9 if reads_corners else 3, width, half_width)
+        self.lift = mlp(half_width, width)
 
     def forward(self, patches: Patches) -> Tensor:
-        points = (patches.centres[:, :, None] + patches.corners).flatten(1, 2) if self.corners else patches.centres
-        features = self.embed(self.align(patches.centres, points).reshape(*patches.centres.shape[:2], -1))
+        centres = patches.centres
+        points = (centres[:, :, None] + patches.corners).flatten(1, 2) if self.reads_corners else centres
+        coordinates_by_face = self.align(centres, points).reshape(*centres.shape[:2], -1)
+        features = self.embed(coordinates_by_face)
         return self.lift(self.align_features(features, features))
 
 
-class DGCNN(nn.Module):
-    """Three EdgeConv blocks on face centres. The graph is rebuilt for each, in the space of its input."""
+class FaceDgcnn(nn.Module):
+    """DGCNN on face centres: three EdgeConv blocks, each with a new graph in the space of its input."""
 
-    def __init__(self, width: int, neighbours: int) -> None:
+    def __init__(self, width: int, neighbour_count: int) -> None:
         super().__init__()
-        self.neighbours, self.local_width = neighbours, 3 * width
-        self.align_edges, self.align = EdgeConv(3, width // 2), Transformer(width // 2, width // 2, 3)
-        self.edges = nn.ModuleList(EdgeConv(inputs, width) for inputs in (3, 3 + width, 3 + width))
+        self.neighbour_count = neighbour_count
+        self.local_width = 3 * width
+        self.align_edges = EdgeConv(3, width // 2)
+        self.align = SpatialTransformer(width // 2, width // 2, vector_size=3)
+        # Each block is an EdgeConv, then an MLP on each point.
+        self.edges = nn.ModuleList(EdgeConv(input_width, width) for input_width in (3, 3 + width, 3 + width))
         self.points = nn.ModuleList(nn.Sequential(mlp(width, width), nn.Linear(width, width)) for _ in self.edges)
 
     def forward(self, patches: Patches) -> Tensor:
         centres = patches.centres
-        graph = nearest(centres, centres, self.neighbours)
+        graph = nearest(centres, centres, self.neighbour_count)
         features = self.align(self.align_edges(centres, graph), centres)
-        found: list[Tensor] = []
-        for edges, points in zip(self.edges, self.points, strict=True):
-            if found:
-                # Position stays among the features, and the rest are bounded, so that neighbours stay near.
-                features = torch.cat([centres, found[-1] * (1.5 / found[-1].shape[-1] ** 0.5)], -1)
-                graph = nearest(features, features, self.neighbours)
-                features = torch.cat([centres, found[-1]], -1)
-            found.append(points(edges(features, graph)).tanh())
-        return torch.cat(found, -1)
+        block_outputs: list[Tensor] = []
+        for edge_conv, point_mlp in zip(self.edges, self.points, strict=True):
+            if block_outputs:
+                graph = self._feature_space_graph(centres, block_outputs[-1])
+                features = torch.cat([centres, block_outputs[-1]], -1)
+            block_outputs.append(point_mlp(edge_conv(features, graph)).tanh())
+        return torch.cat(block_outputs, -1)
+
+    def _feature_space_graph(self, centres: Tensor, features: Tensor) -> Tensor:
+        """The search space has the position, and the features scaled to a norm of 1.5 at most.
+
+        So neighbours in it are also near each other on the part.
+        """
+        search_space = torch.cat([centres, features * (1.5 / features.shape[-1] ** 0.5)], -1)
+        return nearest(search_space, search_space, self.neighbour_count)
 
 
 class MeshConv(nn.Module):
-    """Combination mixes a face's place with its structure; aggregation takes in its three neighbours' structure."""
+    """MeshNet's block, on (B, P, width) spatial and structural features.
+
+    Combination mixes the two for each face. Aggregation takes in the features of its three neighbours.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.combine, self.aggregate, self.mix = mlp(2 * width, width), EdgeConv(width, width), nn.Linear(width, width)
+        self.combine = mlp(2 * width, width)
+        self.aggregate = EdgeConv(width, width)
+        self.mix = nn.Linear(width, width)
 
     def forward(self, spatial: Tensor, structural: Tensor, graph: Tensor) -> tuple[Tensor, Tensor]:
         combined = self.combine(torch.cat([spatial, structural], -1))
-        return combined, structural + self.mix(self.aggregate(structural + combined, graph))
+        aggregated = self.aggregate(structural + combined, graph)
+        return combined, structural + self.mix(aggregated)
 
 
 class MeshNet(nn.Module):
-    KERNELS, KERNEL_POINTS, KERNEL_WIDTH, BLOCKS = 8, 2, 0.3, 5
-    ACROSS = 0.55  # from a face's centre to its neighbour's
+    """A spatial and a structural descriptor of each face, then mesh convolutions over adjacent faces."""
+
+    KERNEL_COUNT = 8  # of the face kernel correlation
+    NORMALS_PER_KERNEL = 2
+    KERNEL_SIGMA = 0.3
+    BLOCK_COUNT = 5
+    NEIGHBOUR_DISTANCE = 0.55  # from a face's centre to an adjacent one's, in cup radii
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.local_width = 2 * width
-        self.spatial, self.rotate, self.after_rotate = mlp(3, width), mlp(6, width), mlp(width, width)
-        self.kernels = nn.Parameter(torch.randn(self.KERNELS * self.KERNEL_POINTS, 3) / 2 + torch.tensor([0, 0, 1]))
-        self.structural = mlp(width + self.KERNELS + 3, width)
-        self.blocks = nn.ModuleList(MeshConv(width) for _ in range(self.BLOCKS))
+        self.spatial = mlp(3, width)
+        # The face rotate convolution, on each pair of consecutive corners and then on their mean.
+        self.rotate = mlp(6, width)
+        self.after_rotate = mlp(width, width)
+        # The kernels' normals start scattered round z.
+        scatter = torch.randn(self.KERNEL_COUNT * self.NORMALS_PER_KERNEL, 3) / 2
+        self.kernels = nn.Parameter(scatter + torch.tensor([0, 0, 1]))
+        self.structural = mlp(width + self.KERNEL_COUNT + 3, width)
+        self.blocks = nn.ModuleList(MeshConv(width) for _ in range(self.BLOCK_COUNT))
 
     def forward(self, patches: Patches) -> Tensor:
-        centres, corners, normals, _ = patches
-        following = corners.roll(1, 2)
-        beyond = centres[:, :, None] + self.ACROSS * functional.normalize(corners + following, dim=-1)
-        graph = nearest(beyond.flatten(1, 2), centres, 1).view(corners.shape[:3])
+        corners = patches.corners
+        adjacent_corners = corners.roll(1, 2)
+        graph = self._adjacent_faces(patches.centres, corners + adjacent_corners)
 
-        rotated = self.after_rotate(self.rotate(3 * torch.cat([corners, following], -1)).mean(2))
-        likeness = ((normals @ functional.normalize(self.kernels).T - 1) / self.KERNEL_WIDTH**2).exp()
-        correlation = (likeness + gather(likeness, graph).sum(2)).unflatten(-1, (self.KERNELS, -1)).mean(-1)
-        spatial, structural = self.spatial(centres), self.structural(torch.cat([rotated, correlation, normals], -1))
+        corner_pairs = 3 * torch.cat([corners, adjacent_corners], -1)
+        corner_features = self.after_rotate(self.rotate(corner_pairs).mean(2))
+        correlation = self._kernel_correlation(patches.normals, graph)
+        spatial = self.spatial(patches.centres)
+        structural = self.structural(torch.cat([corner_features, correlation, patches.normals], -1))
         for block in self.blocks:
             spatial, structural = block(spatial, structural, graph)
         return torch.cat([spatial, structural], -1)
 
+    def _adjacent_faces(self, centres: Tensor, towards_edges: Tensor) -> Tensor:
+        """A (B, P, 3) graph of the face beyond each edge, from the (B, P, 3, 3) directions to the edges' middles."""
+        beyond_edges = centres[:, :, None] + self.NEIGHBOUR_DISTANCE * functional.normalize(towards_edges, dim=-1)
+        return nearest(beyond_edges.flatten(1, 2), centres, 1).view(towards_edges.shape[:3])
 
-class EncodedFaces(nn.Module):
-    """An encoder, on face centres with their normals."""
+    def _kernel_correlation(self, normals: Tensor, graph: Tensor) -> Tensor:
+        """(B, P, KERNEL_COUNT): how well the normals of a face and of its neighbours match each kernel's."""
+        cosines = normals @ functional.normalize(self.kernels).T
+        similarity = ((cosines - 1) / self.KERNEL_SIGMA**2).exp()
+        with_neighbours = similarity + gather(similarity, graph).sum(2)
+        return with_neighbours.unflatten(-1, (self.KERNEL_COUNT, -1)).mean(-1)
 
-    PATCH_RADIUS = 5.0
 
-    def __init__(self, name: str, width: int, neighbours: int, patch: int) -> None:
+class EncoderBackbone(nn.Module):
+    """Any of the point encoders, on face centres with their normals."""
+
+    PATCH_RADIUS = 5.0  # cup radii: dividing by this puts a patch in the unit ball
+
+    def __init__(self, encoder_name: str, width: int, neighbour_count: int, patch_size: int) -> None:
         super().__init__()
-        code = max(width // 8, 2) * 32
-        self.encoder = encoder_named(name)(code=code, neighbours=neighbours, input_points=patch, attributes=3)
+        code_width = max(width // 8, 2) * 32  # about 4 * width, and valid for `EncoderConfig`
+        self.encoder = encoder_class(encoder_name)(
+            code=code_width, neighbours=neighbour_count, input_points=patch_size, attributes=3
+        )
         self.local_width = self.encoder.point_width
         self.from_code = nn.Linear(self.encoder.code_width, self.local_width, bias=False)
 
     def forward(self, patches: Patches) -> Tensor:
-        code, features = self.encoder(torch.cat([patches.centres / self.PATCH_RADIUS, patches.normals], 2))
+        points = torch.cat([patches.centres / self.PATCH_RADIUS, patches.normals], 2)
+        code, features = self.encoder(points)
         return features + self.from_code(code)[:, None]
 
 
-ARCHITECTURES: dict[str, Callable[[int, int], PointNet | DGCNN | MeshNet]] = {
-    "dgcnn_center": DGCNN,
+# Each is built from a width and a number of neighbours.
+ARCHITECTURES: dict[str, Callable[[int, int], FacePointNet | FaceDgcnn | MeshNet]] = {
+    "dgcnn_center": FaceDgcnn,
     "meshnet": lambda width, _: MeshNet(width),
-    "pointnet_center": lambda width, _: PointNet(width, corners=False),
-    "pointnet_mesh": lambda width, _: PointNet(width, corners=True),
+    "pointnet_center": lambda width, _: FacePointNet(width, reads_corners=False),
+    "pointnet_mesh": lambda width, _: FacePointNet(width, reads_corners=True),
 }
