@@ -7,57 +7,82 @@ import torch
 from support.common import ROOT, run_cli, seen_object
 from support.parts import PLATE, arrays
 
+from pcn_ros.classes import CLASSES
 from pcn_ros.nn.suction.model import SuctionModel
 from pcn_ros.suction.lattice import lattice
 from pcn_ros.suction.patches import Patchwork
 from pcn_ros.suction.surface import Surface
 
 
-def exported(model, path, *options):
-    done = run_cli("export", model, "-o", path, *options)
-    assert (done.returncode, done.stderr) == (0, "")
+def export_and_open(model, path, *options):
+    """Export through the command line, check what holds for every file, and return an ONNX Runtime session."""
+    process = run_cli("export", model, "-o", path, *options)
+    assert process.returncode == 0, process.stderr
+    assert process.stderr == ""
     assert str(ROOT).encode() not in path.read_bytes()
     session = onnxruntime.InferenceSession(path.read_bytes())
-    assert {each.shape[0] for each in (*session.get_inputs(), *session.get_outputs())} == {"batch"}
+    assert {tensor.shape[0] for tensor in (*session.get_inputs(), *session.get_outputs())} == {"batch"}
     return session
 
 
-def test_the_manual_s_own_code_completes_as_the_library_does(completer, tmp_path, monkeypatch):
-    session = exported("default", tmp_path / "completion.onnx")
+def metadata_of(session):
+    return json.loads(session.get_modelmeta().custom_metadata_map["pcn_ros"])
+
+
+def complete_function_of_the_manual():
+    source = (ROOT / "docs/export.md").read_text().split("```python")[1].split("```")[0]
+    namespace = {}
+    exec(source, namespace)
+    return namespace["complete"]
+
+
+def test_the_manual_s_example_gives_the_library_s_results(completer, tmp_path, monkeypatch):
+    session = export_and_open("default", tmp_path / "completion.onnx")
     assert session.get_inputs()[0].shape == ["batch", 128, 3]
-    assert json.loads(session.get_modelmeta().custom_metadata_map["pcn_ros"])["classes"][1] == "car"
+    assert metadata_of(session)["classes"][1] == "car"
     monkeypatch.chdir(tmp_path)
-    code, names = (ROOT / "docs/export.md").read_text().split("```python")[1].split("```")[0], {}
-    exec(code, names)
-    for label, every in (("car", 1), ("car", 15), ("cyclist", 1)):
-        points = seen_object(label, x=-12.0)[0][::every]
-        (ours,), (class_id, box, surface) = completer.complete([points]), names["complete"](points)
-        assert class_id == {"car": 1, "cyclist": 6}[ours.label]
-        assert box == pytest.approx(ours.box, abs=1e-3)
-        assert np.abs(surface - ours.points).max() < 1e-3
+    complete_with_onnx = complete_function_of_the_manual()
+    for label, stride in (("car", 1), ("car", 15), ("cyclist", 1)):
+        points = seen_object(label, x=-12.0)[0][::stride]
+        (expected,) = completer.complete([points])
+        class_id, box, surface = complete_with_onnx(points)
+        assert CLASSES[class_id] == expected.label == label
+        assert box == pytest.approx(expected.box, abs=1e-3)
+        assert np.abs(surface - expected.points).max() < 1e-3
 
 
 @pytest.mark.parametrize("name", ["dgcnn_center", "meshnet"])
 def test_a_suction_model_labels_a_real_part_as_pytorch_does(name, tmp_path):
-    session, model = exported(name, tmp_path / "my model é.ONNX"), SuctionModel.load(name)
-    assert json.loads(session.get_modelmeta().custom_metadata_map["pcn_ros"])["patch"] == model.config.patch
+    session = export_and_open(name, tmp_path / "my model é.ONNX")
+    model = SuctionModel.load(name)
+    assert metadata_of(session)["patch"] == model.config.patch
     surface = Surface.of(*arrays(PLATE), 5)
     patchwork = Patchwork.of(surface, lattice(surface), model.config)
     patches = patchwork.patches(slice(None))
-    (good,) = session.run(None, {each.name: getattr(patches, each.name).numpy() for each in session.get_inputs()})
+
+    feeds = {tensor.name: getattr(patches, tensor.name).numpy() for tensor in session.get_inputs()}
+    (probabilities,) = session.run(None, feeds)
     with torch.inference_mode():
-        wanted = model(patches).sigmoid().numpy() > 0.5
-    assert 0.1 < wanted.mean() < 0.9
-    assert ((good > 0.5) == wanted)[patchwork.depths > 0].mean() > 0.99
+        expected_good = model(patches).sigmoid().numpy() > 0.5
+    assert 0.1 < expected_good.mean() < 0.9
+    agrees = (probabilities > 0.5) == expected_good
+    in_core = patchwork.depths > 0
+    assert agrees[in_core].mean() > 0.99
 
 
-def test_a_thesis_network_exports_with_the_points_asked_for(tmp_path):
-    assert exported("ms_pcn", tmp_path / "a.onnx", "--points", 300).get_outputs()[3].shape[1:] == [300, 3]
+def test_a_thesis_network_exports_with_the_point_count_asked_for(tmp_path):
+    session = export_and_open("ms_pcn", tmp_path / "a.onnx", "--points", 300)
+    surface = session.get_outputs()[3]
+    assert surface.shape[1:] == [300, 3]
 
 
-@pytest.mark.parametrize(("model", "name", "cause"), [("nope", "a.onnx", "nope"), ("default", "old.onnx", "--force")])
-def test_a_wrong_export_gives_one_line_and_changes_nothing(tmp_path, model, name, cause):
+@pytest.mark.parametrize(
+    ("model", "file_name", "cause"), [("nope", "a.onnx", "nope"), ("default", "old.onnx", "--force")]
+)
+def test_a_refused_export_prints_one_line_and_changes_no_file(tmp_path, model, file_name, cause):
     (tmp_path / "old.onnx").write_text("old")
-    done = run_cli("export", model, "-o", tmp_path / name)
-    assert (done.returncode, len(done.stderr.splitlines()), cause in done.stderr) == (1, 1, True)
+    process = run_cli("export", model, "-o", tmp_path / file_name)
+    assert process.returncode == 1
+    assert len(process.stderr.splitlines()) == 1
+    assert cause in process.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

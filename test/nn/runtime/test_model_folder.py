@@ -11,12 +11,15 @@ from pcn_ros.errors import ModelError
 
 @pytest.fixture
 def folder(tmp_path):
+    """A copy of the default model's folder."""
     return shutil.copytree(ROOT / "models/default", tmp_path / "copy")
 
 
-def test_a_folder_gives_what_its_name_gives(completer, folder):
+def test_a_model_loaded_by_folder_equals_the_one_loaded_by_name(completer, folder):
     clusters = [seen_object()[0]]
-    assert np.array_equal(Completer(folder, "cpu").complete(clusters)[0].points, completer.complete(clusters)[0].points)
+    (by_folder,) = Completer(folder, "cpu").complete(clusters)
+    (by_name,) = completer.complete(clusters)
+    assert np.array_equal(by_folder.points, by_name.points)
 
 
 def test_the_shipped_model_is_small_and_has_a_card(folder):
@@ -42,13 +45,14 @@ def test_an_unknown_name_lists_the_shipped_ones():
 )
 def test_a_wrong_configuration_is_refused(folder, change, cause):
     path = folder / "config.yaml"
-    path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | change))
+    config = yaml.safe_load(path.read_text())
+    path.write_text(yaml.safe_dump(config | change))
     with pytest.raises(ModelError, match=cause):
         Completer(folder)
 
 
 @pytest.mark.parametrize("name", ["config.yaml", "weights.safetensors"])
-def test_a_truncated_file_is_named(folder, name):
+def test_a_truncated_file_is_named_in_a_one_line_error(folder, name):
     data = (folder / name).read_bytes()
     (folder / name).write_bytes(data[: len(data) // 4])
     with pytest.raises(ModelError, match=name) as caught:
@@ -56,7 +60,7 @@ def test_a_truncated_file_is_named(folder, name):
     assert "\n" not in str(caught.value)
 
 
-def test_a_folder_with_a_shipped_model_s_name_is_pointed_out(tmp_path, monkeypatch, caplog):
+def test_a_shipped_name_that_hides_a_local_folder_gives_a_warning(tmp_path, monkeypatch, caplog):
     shutil.copytree(ROOT / "models/default", tmp_path / "default")
     monkeypatch.chdir(tmp_path)
     Completer(model="./default")
