@@ -11,36 +11,62 @@ from pcn_ros.simulate.solids import Material
 from pcn_ros.simulate.vehicles import vehicle
 from pcn_ros.viewer.sheet import draw_sheet
 
+SUBSETS_PER_CLOUD = 96
+SHUFFLES = 12
+COLUMN_TITLES = ["in space", "after EdgeConv 1", "after EdgeConv 4"]
 
-def features_of(encoder, points):
-    """After the first and the last EdgeConv. Each is a mean over patches drawn at random, which quiets their noise."""
-    found = []
-    hooks = [
-        encoder.blocks[i].register_forward_hook(lambda *seen: found.append(seen[2].flatten(0, 1))) for i in (0, -1)
-    ]
-    orders = [torch.randperm(len(points)) for _ in range(12)]
+
+def edge_conv_features(encoder, points):
+    """The (N, C) features after the first and after the last EdgeConv, for (N, 3) points.
+
+    Each is summed over several random splits of the points into subsets, which reduces the noise.
+    """
+    blocks = [encoder.blocks[0], encoder.blocks[-1]]
+    outputs = {block: [] for block in blocks}
+
+    def record(block, inputs, output):
+        outputs[block].append(output.flatten(0, 1))
+
+    hooks = [block.register_forward_hook(record) for block in blocks]
+    orders = [torch.randperm(len(points)) for _ in range(SHUFFLES)]
     for order in orders:
         encoder.encode(points[order].view(-1, encoder.config.input_points, 3))
     for hook in hooks:
         hook.remove()
-    return [sum(each[order.argsort()] for each, order in zip(found[i::2], orders, strict=True)) for i in range(2)]
+    return [
+        sum(features[order.argsort()] for features, order in zip(outputs[block], orders, strict=True))
+        for block in blocks
+    ]
+
+
+def reference_index(points, point_materials, material):
+    """A point of this material on the viewer's side. On a wheel, a low one."""
+    y_weight = -0.5 if material == Material.RUBBER else 0
+    scores = points @ torch.tensor([0.05, y_weight, 1])
+    return np.where(point_materials == material, scores, -np.inf).argmax()
+
+
+def shaded_by_distance(points, features, reference):
+    """(N, 4) points with a shade, which is positive for the fifth of them nearest the reference in feature space."""
+    ranks = (features - features[reference]).norm(dim=1).argsort().argsort()
+    return np.column_stack([points, 1 - 5 * ranks / len(ranks)])
 
 
 def main():
+    model_folder, output_path = sys.argv[1:3]
     torch.manual_seed(0)
-    encoder, rng, rows = RecognitionModel.load(sys.argv[1]).encoder, np.random.default_rng(2), []
-    for label, name, material in (("van", "a window", Material.GLASS), ("truck", "a wheel", Material.RUBBER)):
+    rng = np.random.default_rng(2)
+    encoder = RecognitionModel.load(model_folder).encoder
+    sheet_rows = []
+    for label, title, material in (("van", "a window", Material.GLASS), ("truck", "a wheel", Material.RUBBER)):
         solid = vehicle(label, rng).solid
-        points, faces = sample_surface(z_up_to_y_up(solid.vertices)[solid.faces], 96 * encoder.config.input_points, rng)
-        points = torch.from_numpy(to_unit_ball(points[:, :3]))
-        # A low point of that material, on the viewer's side.
-        appeal = points @ torch.tensor([0.05, -0.5 * (material == Material.RUBBER), 1])
-        chosen = np.where(solid.material[faces] == material, appeal, -np.inf).argmax()
-        ranks = [
-            (each - each[chosen]).norm(dim=1).argsort().argsort() for each in (points, *features_of(encoder, points))
-        ]
-        rows.append((name, [np.column_stack([points, 1 - 5 * each / len(each)]) for each in ranks]))
-    draw_sheet(["in space", "after EdgeConv 1", "after EdgeConv 4"], rows).save(sys.argv[2])
+        triangles = z_up_to_y_up(solid.vertices)[solid.faces]
+        samples, faces = sample_surface(triangles, SUBSETS_PER_CLOUD * encoder.config.input_points, rng)
+        points = torch.from_numpy(to_unit_ball(samples[:, :3]))
+        reference = reference_index(points, solid.material[faces], material)
+        spaces = [points, *edge_conv_features(encoder, points)]
+        sheet_rows.append((title, [shaded_by_distance(points, features, reference) for features in spaces]))
+    draw_sheet(COLUMN_TITLES, sheet_rows).save(output_path)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ python benchmarks/gpu.py CROPS      KITTI's labelled objects, as in ../shared/da
 """
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,39 +22,66 @@ from pcn_ros.suction.network import predict
 from pcn_ros.suction.patches import Patchwork
 from pcn_ros.suction.surface import Surface
 
-FACES, DEVICES = 100_000, ("cuda", "cpu")
+FACE_COUNT = 100_000
+SCAN_COUNT = 30
 
 
-def completion() -> None:
-    cars, rng = [car.points for car in read_cars(Path(sys.argv[1]))], np.random.default_rng(0)
-    completers = {device: Completer(device=device) for device in DEVICES}
-    for count in (1, 64, 256):
-        frames = [[cars[i] for i in rng.integers(len(cars), size=count)] for _ in range(30)]
-        times = ", ".join(f"{name} {milliseconds(each.complete, frames):.2f} ms" for name, each in completers.items())
-        views = [view(Clusters.join(frame), 128) for frame in frames]
-        alone = milliseconds(completers["cuda"]._run, views)
-        size = np.mean([sum(map(len, frame)) for frame in frames])
-        print(f"{count} cars of {size:,.0f} points in all: {times}; the GPU's part with its transfers {alone:.2f} ms")
-    on_gpu, on_cpu = (each.complete(cars) for each in completers.values())
-    same = [(a, b) for a, b in zip(on_gpu, on_cpu, strict=True) if a.label == b.label]
-    middle, high = np.percentile([np.abs(a.box - b.box)[:6].max() for a, b in same], [50, 99])
-    print(f"{len(same)} of {len(cars)} labels agree; boxes by {1e3 * middle:.1f} mm (median), {1e3 * high:.1f} (p99)")
+def report_completion_speed(gpu_completer: Completer, cpu_completer: Completer, cars: list[np.ndarray]) -> None:
+    rng = np.random.default_rng(0)
+    for car_count in (1, 64, 256):
+        scans = [[cars[index] for index in rng.integers(len(cars), size=car_count)] for _ in range(SCAN_COUNT)]
+        gpu_ms = milliseconds(gpu_completer.complete, scans)
+        cpu_ms = milliseconds(cpu_completer.complete, scans)
+        views = [view(Clusters.join(scan), 128) for scan in scans]
+        networks_ms = milliseconds(gpu_completer._run, views)
+        point_count = np.mean([sum(len(car) for car in scan) for scan in scans])
+        print(
+            f"{car_count} cars of {point_count:,.0f} points in all: cuda {gpu_ms:.2f} ms, cpu {cpu_ms:.2f} ms; "
+            f"the GPU's part with its transfers {networks_ms:.2f} ms"
+        )
 
 
-def suction() -> None:
+def report_agreement(gpu_completer: Completer, cpu_completer: Completer, cars: list[np.ndarray]) -> None:
+    results = zip(gpu_completer.complete(cars), cpu_completer.complete(cars), strict=True)
+    box_differences = [
+        np.abs(on_gpu.box - on_cpu.box)[:6].max() for on_gpu, on_cpu in results if on_gpu.label == on_cpu.label
+    ]
+    median_mm, p99_mm = 1e3 * np.percentile(box_differences, [50, 99])
+    print(
+        f"{len(box_differences)} of {len(cars)} labels agree; boxes by {median_mm:.1f} mm (median), {p99_mm:.1f} (p99)"
+    )
+
+
+def report_suction_speed() -> None:
     plate = trimesh.creation.box((560, 560, 10))
     surface = Surface.of(plate.vertices, plate.faces, 5)
-    samples, model = lattice(surface)[:FACES], SuctionModel.load("dgcnn_center")
-    assert len(samples) == FACES
-    cutting = milliseconds(lambda spots: Patchwork.of(surface, spots, model.config), [samples] * 3)
-    patchwork = Patchwork.of(surface, samples, model.config)
-    print(f"{FACES:,} faces: choosing {len(patchwork.members)} patches, on the host, {cutting:.0f} ms")
-    for device in map(torch.device, DEVICES):
-        took = milliseconds(lambda work, device=device: predict(model.to(device), work, device), [patchwork] * 5)
-        print(f"  framing them, the network and the vote: {device} {took:.0f} ms")
+    samples = lattice(surface)[:FACE_COUNT]
+    assert len(samples) == FACE_COUNT
+    model = SuctionModel.load("dgcnn_center")
+
+    def choose_patches(samples):
+        return Patchwork.of(surface, samples, model.config)
+
+    def label_faces(device, patchwork):
+        return predict(model.to(device), patchwork, device)
+
+    choosing_ms = milliseconds(choose_patches, [samples] * 3)
+    patchwork = choose_patches(samples)
+    print(f"{FACE_COUNT:,} faces: choosing {len(patchwork.members)} patches, on the host, {choosing_ms:.0f} ms")
+    for device in (torch.device("cuda"), torch.device("cpu")):
+        labelling_ms = milliseconds(partial(label_faces, device), [patchwork] * 5)
+        print(f"  framing them, the network and the vote: {device} {labelling_ms:.0f} ms")
+
+
+def main() -> None:
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, {torch.get_num_threads()} CPU threads")
+    cars = [car.points for car in read_cars(Path(sys.argv[1]))]
+    gpu_completer = Completer(device="cuda")
+    cpu_completer = Completer(device="cpu")
+    report_completion_speed(gpu_completer, cpu_completer, cars)
+    report_agreement(gpu_completer, cpu_completer, cars)
+    report_suction_speed()
 
 
 if __name__ == "__main__":
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, {torch.get_num_threads()} CPU threads")
-    completion()
-    suction()
+    main()

@@ -5,6 +5,7 @@ python benchmarks/runtimes.py CROPS [SCAN]      KITTI's labelled objects, as in 
 
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,63 +22,93 @@ from pcn_ros.geometry import Clusters
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.kitti_cars import read_cars
 from pcn_ros.nn.road.model import CompletionModel
-from pcn_ros.nn.road.views import Views, view
-from pcn_ros.nn.runtime.export import export, filled_points
+from pcn_ros.nn.road.views import MAX_SPAN, Views, view
+from pcn_ros.nn.runtime.export import export
+from pcn_ros.nn.runtime.onnx_graphs import fixed_size_points
 
-POINTS, BATCH = 2048, 24
+INPUT_POINTS = 128
+OUTPUT_POINTS = 2048
+BATCH_SIZE = 24
+# Cars with more points than this fill all the input points, so that each runtime does the same work.
+MIN_CAR_POINTS = 400
+
+# Runs the whole model on some views, and returns their (B, 7) boxes.
+Runner = Callable[[Views], np.ndarray]
 
 
-@torch.inference_mode()
-def in_torch(model: CompletionModel, threads: int, bf16: bool, views: Views) -> np.ndarray:
-    torch.set_num_threads(threads)
-    with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
-        return model(views, POINTS)[2].numpy()
+def torch_runner(model: CompletionModel, threads: int, bf16: bool = False) -> Runner:
+    @torch.inference_mode()
+    def run(views: Views) -> np.ndarray:
+        torch.set_num_threads(threads)
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+            return model(views, OUTPUT_POINTS).boxes.numpy()
+
+    return run
 
 
-def in_onnx(path: Path, threads: int):
+def onnx_runner(path: Path, threads: int) -> Runner:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(path, options)
-    return lambda views: session.run(
-        None, {"points": views.points.view(len(views), -1, 3).numpy(), "context": views.context.numpy()}
-    )[2]
+
+    def run(views: Views) -> np.ndarray:
+        feeds = {"points": views.points.view(len(views), -1, 3).numpy(), "context": views.context.numpy()}
+        _, _, boxes, _ = session.run(None, feeds)
+        return boxes
+
+    return run
 
 
-def whole_scan(path: Path, model: CompletionModel, exported: Path) -> None:
-    points = points_of(read_cloud(path))
-    ids = Segmenter().label(points)
-    clusters = [points[ids == i] for i in range(ids.max() + 1)]
-    views = view(Clusters.join([each for each in clusters if len(each) >= 10 and np.ptp(each, axis=0).max() < 22]), 128)
-    filled = replace(views, points=filled_points(views, 128))
-    ours, theirs = (
-        milliseconds(partial(in_torch, model, 1, False), [views] * 20),
-        milliseconds(in_onnx(exported, 1), [filled] * 20),
-    )
-    print(f"A scan's {len(views)} clusters, one thread: PyTorch {ours:.1f} ms, ONNX Runtime {theirs:.1f} ms")
+def car_batches(path: Path) -> list[Views]:
+    cars = [car.points for car in read_cars(path) if len(car.points) > MIN_CAR_POINTS]
+    starts = range(0, len(cars) - BATCH_SIZE, BATCH_SIZE)
+    return [view(Clusters.join(cars[start : start + BATCH_SIZE]), INPUT_POINTS) for start in starts]
+
+
+def all_boxes(runner: Runner, batches: list[Views]) -> np.ndarray:
+    return np.vstack([runner(views) for views in batches])
+
+
+def report_whole_scan(scan_path: Path, model: CompletionModel, onnx_path: Path) -> None:
+    points = points_of(read_cloud(scan_path))
+    cluster_ids = Segmenter().label(points)
+    clusters = [points[cluster_ids == cluster_id] for cluster_id in range(cluster_ids.max() + 1)]
+    candidates = [
+        cluster
+        for cluster in clusters
+        if len(cluster) >= model.config.min_points and np.ptp(cluster, axis=0).max() < MAX_SPAN
+    ]
+    views = view(Clusters.join(candidates), INPUT_POINTS)
+    fixed_size_views = replace(views, points=fixed_size_points(views, INPUT_POINTS))
+    torch_ms = milliseconds(torch_runner(model, threads=1), [views] * 20)
+    onnx_ms = milliseconds(onnx_runner(onnx_path, threads=1), [fixed_size_views] * 20)
+    print(f"A scan's {len(views)} clusters, one thread: PyTorch {torch_ms:.1f} ms, ONNX Runtime {onnx_ms:.1f} ms")
 
 
 def main() -> None:
-    # Cars that fill all 128 points, so that each runtime does the same work.
-    cars = [car.points for car in read_cars(Path(sys.argv[1])) if len(car.points) > 400]
-    batches = [view(Clusters.join(cars[i : i + BATCH]), 128) for i in range(0, len(cars) - BATCH, BATCH)]
+    batches = car_batches(Path(sys.argv[1]))
     model = CompletionModel.load("default")
-    wanted = np.vstack([in_torch(model, 1, False, views) for views in batches])
+    reference_boxes = all_boxes(torch_runner(model, threads=1), batches)
     with tempfile.TemporaryDirectory() as folder:
-        plain, small = Path(folder, "plain.onnx"), Path(folder, "int8.onnx")
-        export("default", plain, POINTS)
-        quantize_dynamic(plain, small)
-        ways = {
-            "PyTorch, float32": lambda threads: partial(in_torch, model, threads, False),
-            "PyTorch, bf16 autocast": lambda threads: partial(in_torch, model, threads, True),
-            "ONNX Runtime, float32": partial(in_onnx, plain),
-            "ONNX Runtime, int8": partial(in_onnx, small),
+        float32_path = Path(folder, "float32.onnx")
+        int8_path = Path(folder, "int8.onnx")
+        export("default", float32_path, OUTPUT_POINTS)
+        quantize_dynamic(float32_path, int8_path)
+        runtimes = {
+            "PyTorch, float32": partial(torch_runner, model),
+            "PyTorch, bf16 autocast": partial(torch_runner, model, bf16=True),
+            "ONNX Runtime, float32": partial(onnx_runner, float32_path),
+            "ONNX Runtime, int8": partial(onnx_runner, int8_path),
         }
-        for name, make in ways.items():
-            times = [milliseconds(make(threads), batches * 5) for threads in (1, 2)]
-            moved = np.abs(np.vstack(list(map(make(1), batches))) - wanted)[:, :6].max(axis=1)
-            print(f"| {name} | {times[0]:.1f} | {times[1]:.1f} | {1e3 * np.median(moved):.1f} mm |")
+        for name, make_runner in runtimes.items():
+            one_thread_ms = milliseconds(make_runner(threads=1), batches * 5)
+            two_threads_ms = milliseconds(make_runner(threads=2), batches * 5)
+            boxes = all_boxes(make_runner(threads=1), batches)
+            box_differences = np.abs(boxes - reference_boxes)[:, :6].max(axis=1)
+            median_mm = 1e3 * np.median(box_differences)
+            print(f"| {name} | {one_thread_ms:.1f} | {two_threads_ms:.1f} | {median_mm:.1f} mm |")
         if len(sys.argv) > 2:
-            whole_scan(Path(sys.argv[2]), model, plain)
+            report_whole_scan(Path(sys.argv[2]), model, float32_path)
 
 
 if __name__ == "__main__":
