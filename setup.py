@@ -6,18 +6,18 @@ from setuptools import find_packages, setup
 
 # With --symlink-install, colcon runs a link to this file from another folder.
 ROOT = Path(__file__).resolve().parent
-MANIFEST = ElementTree.parse(ROOT / "package.xml")
+PACKAGE_XML = ElementTree.parse(ROOT / "package.xml")
 
 setup(
     name="pcn_ros",
-    version=MANIFEST.findtext("version"),
-    description=MANIFEST.findtext("description"),
+    version=PACKAGE_XML.findtext("version"),
+    description=PACKAGE_XML.findtext("description"),
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["pcn_ros", "pcn_ros.*"]),
-    package_data={
-        "pcn_ros": ["py.typed", "models/*/*", "config/*.*", "config/dds/*", "config/training/*", "launch/*.py"]
-    },
+    # pcn_ros/models, config and launch are links to the folders of the same names beside this file.
+    package_data={"pcn_ros": ["py.typed", "models/*/*", "config/*.*", "config/training/*", "launch/*.py"]},
+    # Where the ros2 command looks for a package and its launch files.
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/pcn_ros"]),
         ("share/pcn_ros", ["package.xml"]),

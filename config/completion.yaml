@@ -1,5 +1,5 @@
 # Parameters of the nodes that completion.launch.py and `pcn_ros demo` start. docs/nodes.md lists them all.
-# Copy this file and pass it as params_file:=. The /**/ keys hold under any namespace.
+# Copy this file and pass it as params_file:=. The /**/ keys apply in any namespace.
 /**/replay_node:
   ros__parameters:
     loop: true

@@ -1,5 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Fast DDS's usual transports, with a shared-memory segment that holds whole clouds. UDP serves other machines. -->
+<!-- Fast DDS's usual transports, with a 16 MB shared-memory segment that holds whole clouds. UDP serves other machines.
+     Give this file to your driver as it is. It is also the template of the nodes' own profiles, which
+     pcn_ros/ros/dds_profile.py builds from it. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

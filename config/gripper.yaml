@@ -1,5 +1,5 @@
 # Parameters of the node that gripper.launch.py starts. docs/gripper.md lists them all.
-# Copy this file and pass it as params_file:=. The /**/ key holds under any namespace.
+# Copy this file and pass it as params_file:=. The /**/ key applies in any namespace.
 /**/gripper_node:
   ros__parameters:
     cup_diameter: 0.01
@@ -8,6 +8,6 @@
     # To keep only the grasps that a robot can reach from above:
     # up: [0.0, 0.0, 1.0]
     # max_tilt: 0.5
-    # To keep only those that would hold:
+    # To keep only the grasps that can carry the part's weight:
     # mass: 0.1
     # vacuum: 60000

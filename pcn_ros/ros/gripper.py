@@ -1,11 +1,8 @@
-"""A part in, suction grasps out."""
+"""The gripper node: it takes a part's mesh, and publishes suction grasps."""
 
 import threading
 import time
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
-from urllib.parse import unquote
+from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseArray
@@ -13,165 +10,187 @@ from rclpy.qos import DurabilityPolicy
 from shape_msgs.msg import Mesh
 from std_msgs.msg import Header
 
-from pcn_ros.errors import InputError
-from pcn_ros.geometry import Array
-from pcn_ros.io.parts import file_hash, mesh_hash, part_of, read_part
-from pcn_ros.ros.cdr import mesh_arrays, mesh_bytes
-from pcn_ros.ros.grasp_topics import LATCHED, GraspTopics
-from pcn_ros.ros.lifecycle import ManagedNode, describe
+from pcn_ros.ros.cdr import mesh_bytes
+from pcn_ros.ros.diagnostics import Diagnosis
+from pcn_ros.ros.grasp_request import NO_MESH, GraspRequest, MeshSource, ReceivedMesh
+from pcn_ros.ros.grasp_topics import LATCHED, GraspMessages, GraspTopics
+from pcn_ros.ros.lifecycle import POLL_PERIOD, ManagedNode, describe_error
 from pcn_ros.ros.part_messages import part_markers, tip_pose
 from pcn_ros.settings import GripperNodeSettings, SuctionSettings
-from pcn_ros.suction.analyse import SuctionAnalyzer
+from pcn_ros.suction.analyse import Analysis, SuctionAnalyzer
 from pcn_ros.suction.cancellation import Interrupted, interruptible
 from pcn_ros.suction.report import summary
 
-LOOK_PERIOD = 0.2
-Source = str | tuple[Array, Array]  # a file's name or URI, or a message's vertices and faces
+MESH_TOPIC = "mesh"
+MESH_QOS_DEPTH = 10
+PUBLISHER_CHECK_PERIOD = 0.2  # seconds between searches for a latched publisher
 
 
-@dataclass
-class Request:
-    number: int
-    source: Source
-    header: Header
-    sha256: str = ""
-    withdrawn: threading.Event = field(default_factory=threading.Event)
-    began: float = field(default_factory=time.monotonic)
-
-    @property
-    def name(self) -> str:
-        return self.source if isinstance(self.source, str) else "mesh"
-
-    def facts(self) -> dict[str, object]:
-        stamp = f"{self.header.stamp.sec}.{self.header.stamp.nanosec:09}"
-        return {"request": self.number, "sha256": self.sha256, "source": self.name, "stamp": stamp}
+class MeshDelivery(NamedTuple):
+    sha256: str
+    latched: bool  # which of the two subscriptions received it
 
 
 class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
-    """A new mesh or setting withdraws the request in hand at once, whatever the worker is doing."""
+    """A new mesh or setting cancels the current request and clears its result at once, whatever the worker is doing.
 
-    kind = GripperNodeSettings
+    The executor's thread submits requests, and the worker thread answers the newest one.
+    """
+
+    settings_class = GripperNodeSettings
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._lock, self._waiting = threading.Lock(), threading.Event()
-        self._request = Request(0, "", Header())
-        self._source: Source = ""
-        self._named = ""
-        self._active, self._dropped, self._latency = False, 0, 0
-        self._last_heard: tuple[str, bool] | None = None
+        # Held while the request changes or anything is published, so that a cancelled request publishes nothing.
+        self._request_lock = threading.Lock()
+        self._request_submitted = threading.Event()
+        self._request = GraspRequest(0, NO_MESH, Header())
+        self._newest_source: MeshSource = NO_MESH
+        self._mesh_parameter = ""
+        self._last_delivery: MeshDelivery | None = None
+        self._dropped_requests = 0
+        self._latency_ms = 0
 
-    def build(self, settings: GripperNodeSettings) -> SuctionAnalyzer:
+    def build_worker(self, settings: GripperNodeSettings) -> SuctionAnalyzer:
         return SuctionAnalyzer(**settings.of(SuctionSettings))
 
-    def advertise(self) -> None:
+    def create_publishers(self) -> None:
         self._topics = GraspTopics(self)
-        # The subscriptions outlast deactivation. New ones would take an old latched mesh for the newest.
-        self.create_subscription(Mesh, "mesh", lambda mesh: self._receive(mesh, False), 10, raw=True)
-        self._following = self.every(LOOK_PERIOD, self._follow_latched_publishers)
-
-    def connect(self) -> None:
-        self._active = True
-        self.changing(self.settings, set())
-
-    def disconnect(self) -> None:
-        if self._active:
-            self._ask("", self.settings, "the node is not active")
-        self._active = False
-
-    def diagnosis(self) -> tuple[bytes, str, dict[str, object]]:
-        status = self._topics.status
-        level = DiagnosticStatus.WARN if status.level == DiagnosticStatus.ERROR else DiagnosticStatus.OK
-        return (
-            level,
-            status.message,
-            {"received": self._request.number, "dropped": self._dropped, "latency_ms": self._latency},
+        # The subscriptions outlast deactivation: new ones would receive an old latched mesh as if it were the newest.
+        self.create_subscription(
+            Mesh, MESH_TOPIC, lambda data: self._on_mesh(data, latched=False), MESH_QOS_DEPTH, raw=True
         )
+        self._publisher_check_timer = self.create_steady_timer(PUBLISHER_CHECK_PERIOD, self._subscribe_if_latched)
 
-    def changing(self, settings: GripperNodeSettings, names: set[str]) -> None:
-        if "mesh" in names or settings.mesh != self._named:
-            self._source = self._named = settings.mesh
-            self._last_heard = None
-        if self._active:
-            self._ask(self._source, settings)
+    def connect_inputs(self) -> None:
+        self._read_mesh_parameter(self.settings, was_set=False)
+        self._submit_request(self._newest_source, self.settings)
 
-    def serve(self) -> None:
-        while not self.halt.is_set():
-            if not self._waiting.wait(0.1):
+    def disconnect_inputs(self) -> None:
+        if self.is_active:
+            self._submit_request(NO_MESH, self.settings, no_mesh_cause="the node is not active")
+
+    def on_settings_accepted(self, settings: GripperNodeSettings, changed_names: set[str]) -> None:
+        self._read_mesh_parameter(settings, was_set="mesh" in changed_names)
+        if self.is_active:
+            self._submit_request(self._newest_source, settings)
+
+    def diagnose(self) -> Diagnosis:
+        status = self._topics.last_status
+        level = DiagnosticStatus.WARN if status.level == DiagnosticStatus.ERROR else DiagnosticStatus.OK
+        values: dict[str, object] = {
+            "received": self._request.number,
+            "dropped": self._dropped_requests,
+            "latency_ms": self._latency_ms,
+        }
+        return Diagnosis(level, status.message, values)
+
+    def work(self) -> None:
+        while not self.stop_work.is_set():
+            if not self._request_submitted.wait(POLL_PERIOD):
                 continue
-            with self._lock:
-                if self.halt.is_set():
+            with self._request_lock:
+                if self.stop_work.is_set():
+                    # The request was made for new settings. Leave it to the next worker.
                     return
-                self._waiting.clear()
+                self._request_submitted.clear()
                 request = self._request
-            if request.source:
-                self._answer(request)
-                if not request.withdrawn.is_set():
-                    self._latency = round(1e3 * (time.monotonic() - request.began))
+            if request.has_mesh:
+                self._answer_request(request)
 
-    def _follow_latched_publishers(self) -> None:
-        """A plain subscriber misses a mesh latched before it came, and a latched one hears no plain publisher."""
-        offers = [each.qos_profile.durability for each in self.get_publishers_info_by_topic("mesh")]
-        if DurabilityPolicy.TRANSIENT_LOCAL in offers:
-            self.create_subscription(Mesh, "mesh", lambda mesh: self._receive(mesh, True), LATCHED, raw=True)
-            self._following.cancel()
+    def _read_mesh_parameter(self, settings: GripperNodeSettings, was_set: bool) -> None:
+        """The parameter becomes the newest source whenever it is set, even to the same value."""
+        if was_set or settings.mesh != self._mesh_parameter:
+            self._mesh_parameter = settings.mesh
+            self._newest_source = settings.mesh
+            self._last_delivery = None
 
-    def _receive(self, mesh: Any, latched: bool) -> None:
-        arrays = mesh_arrays(mesh)
-        heard, before = mesh_hash(*arrays), self._last_heard
-        # Both subscriptions hear a latched publisher, and that is one request.
-        self._last_heard = None if before == (heard, not latched) else (heard, latched)
-        if self._last_heard:
-            self._source = arrays
-            if self._active:
-                self._ask(arrays, self.settings)
+    def _subscribe_if_latched(self) -> None:
+        """Add a latched subscription once a latched publisher appears.
 
-    def _ask(self, source: Source, settings: GripperNodeSettings, why_none: str = "no mesh yet") -> None:
+        Both are needed: a volatile one misses a mesh that was latched earlier, and a latched one does not match a
+        volatile publisher.
+        """
+        durabilities = [publisher.qos_profile.durability for publisher in self.get_publishers_info_by_topic(MESH_TOPIC)]
+        if DurabilityPolicy.TRANSIENT_LOCAL in durabilities:
+            self.create_subscription(
+                Mesh, MESH_TOPIC, lambda data: self._on_mesh(data, latched=True), LATCHED, raw=True
+            )
+            self._publisher_check_timer.cancel()
+
+    def _on_mesh(self, serialised: bytes, latched: bool) -> None:
+        mesh = ReceivedMesh.from_bytes(serialised)
+        # A latched publisher's message reaches both subscriptions, and counts as one request.
+        is_duplicate = self._last_delivery == MeshDelivery(mesh.sha256, not latched)
+        if is_duplicate:
+            self._last_delivery = None
+            return
+        self._last_delivery = MeshDelivery(mesh.sha256, latched)
+        self._newest_source = mesh
+        if self.is_active:
+            self._submit_request(mesh, self.settings)
+
+    def _submit_request(
+        self, source: MeshSource, settings: GripperNodeSettings, no_mesh_cause: str = "no mesh yet"
+    ) -> None:
+        """Cancel the current request, clear its result and wake the worker. With NO_MESH, no new work starts."""
         header = Header(stamp=self.get_clock().now().to_msg(), frame_id=settings.frame_id)
-        with self._lock:
-            self._dropped += self._topics.status.message == "busy"
-            self._request.withdrawn.set()
-            self._request = Request(self._request.number + bool(source), source, header)
-            self._request.sha256 = "" if isinstance(source, str) else mesh_hash(*source)
-            self._topics.report("busy" if source else "none", "" if source else why_none, **self._request.facts())
-            self._topics.clear(header)
-            self._waiting.set()
+        with self._request_lock:
+            previous = self._request
+            previous.cancelled.set()
+            if previous.is_pending:
+                self._dropped_requests += 1
+            if source == NO_MESH:
+                self._request = GraspRequest(previous.number, source, header)
+                self._topics.publish_status("none", no_mesh_cause, self._request.status_values())
+            else:
+                self._request = GraspRequest(previous.number + 1, source, header)
+                self._topics.publish_status("busy", "", self._request.status_values())
+            self._topics.clear_result(header)
+            self._request_submitted.set()
 
-    def _answer(self, request: Request) -> None:
+    def _answer_request(self, request: GraspRequest) -> None:
         try:
-            with interruptible(request.withdrawn):
-                if isinstance(request.source, str):
-                    path = _resolve(request.source)
-                    request.sha256 = file_hash(path)
-                    part = self.worker.analyze_part(read_part(path, self.settings.unit))
-                else:
-                    part = self.worker.analyze_part(part_of(*request.source))
-                grasps = PoseArray(header=request.header, poses=[tip_pose(grasp) for grasp in part.grasps])
-                messages = grasps, mesh_bytes(*part.solid), part_markers(part, request.header)
-            with self._lock:
-                if not request.withdrawn.is_set():
-                    self._topics.show(*messages)
-                    quality = " ".join(f"{grasp.quality:.3f}" for grasp in part.grasps)
-                    facts = {**request.facts(), "unit": part.unit, "unit_source": part.unit_source, "quality": quality}
-                    self._topics.report("ok" if part.grasps else "none", part.cause, **facts)
-                    self.get_logger().info(summary(request.name, part))
+            with interruptible(request.cancelled):
+                part = request.load_part(self.settings.unit)
+                analysis = self.worker.analyze_part(part)
+                messages = _result_messages(analysis, request.header)
+            self._publish_result(request, analysis, messages)
         except Interrupted:
             pass
         except Exception as error:
-            with self._lock:
-                if not request.withdrawn.is_set():
-                    self._topics.clear(request.header)
-                    self._topics.report("error", describe(error), **request.facts())
-                    self.get_logger().error(describe(error))
+            self._publish_error(request, describe_error(error))
+        if not request.cancelled.is_set():
+            self._latency_ms = round(1e3 * (time.monotonic() - request.start_time))
+
+    def _publish_result(self, request: GraspRequest, analysis: Analysis, messages: GraspMessages) -> None:
+        values = {
+            **request.status_values(),
+            "unit": analysis.unit,
+            "unit_source": analysis.unit_source,
+            "quality": " ".join(f"{grasp.quality:.3f}" for grasp in analysis.grasps),
+        }
+        with self._request_lock:
+            if request.cancelled.is_set():
+                return
+            self._topics.publish_result(messages)
+            self._topics.publish_status("ok" if analysis.grasps else "none", analysis.cause, values)
+            request.answered = True
+            self.get_logger().info(summary(request.source_name, analysis))
+
+    def _publish_error(self, request: GraspRequest, cause: str) -> None:
+        with self._request_lock:
+            if request.cancelled.is_set():
+                return
+            self._topics.clear_result(request.header)
+            self._topics.publish_status("error", cause, request.status_values())
+            request.answered = True
+            self.get_logger().error(cause)
 
 
-def _resolve(name: str) -> Path:
-    if name.startswith("package://"):
-        from ament_index_python import get_package_share_directory
-
-        package, _, rest = name.removeprefix("package://").partition("/")
-        try:
-            return Path(get_package_share_directory(package)) / unquote(rest)
-        except (KeyError, OSError, ValueError):
-            raise InputError(f"{name}: no package '{package}' is found: source its workspace") from None
-    return Path(unquote(name.removeprefix("file://")) if name.startswith("file://") else name).expanduser()
+def _result_messages(analysis: Analysis, header: Header) -> GraspMessages:
+    return GraspMessages(
+        grasps=PoseArray(header=header, poses=[tip_pose(grasp) for grasp in analysis.grasps]),
+        mesh=mesh_bytes(*analysis.solid),
+        markers=part_markers(analysis, header),
+    )

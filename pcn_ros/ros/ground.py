@@ -1,4 +1,4 @@
-"""The ground that a segmenter took out of recent scans, kept until their clusters are served."""
+"""The ground that a segmenter took out of recent scans, kept until their clusters are processed."""
 
 import threading
 from collections import deque
@@ -10,24 +10,35 @@ from pcn_ros.geometry import Array
 
 
 def ground_topic(node: Node) -> str:
-    """It follows `clusters` wherever that is remapped."""
+    """The topic under `clusters`, wherever that is remapped to."""
     return f"{node.resolve_topic_name('clusters')}/ground"
 
 
-class RecentGround:
-    def __init__(self, most: int) -> None:
-        self._scans: deque[Scan] = deque(maxlen=most)
+class GroundBuffer:
+    """The executor's thread adds to it, and the worker thread takes from it."""
+
+    def __init__(self, capacity: int) -> None:
+        self._scans: deque[Scan] = deque(maxlen=capacity)
         self._lock = threading.Lock()
 
     def add(self, ground: Scan) -> None:
         with self._lock:
             self._scans.append(ground)
 
-    def take(self, clusters: Scan) -> Array | None:
-        """The ground with this header. Several tell nothing: some drivers give every scan one stamp."""
+    def pop_matching(self, clusters: Scan) -> Array | None:
+        """The ground cloud with the clusters' stamp and frame. It and all older ones leave the buffer.
+
+        None unless exactly one matches: some drivers give every scan the same stamp.
+        """
         with self._lock:
-            same = [
-                i for i, each in enumerate(self._scans) if (each.stamp, each.frame) == (clusters.stamp, clusters.frame)
+            matches = [
+                index
+                for index, ground in enumerate(self._scans)
+                if ground.stamp == clusters.stamp and ground.frame == clusters.frame
             ]
-            done = [self._scans.popleft() for _ in range(max(same, default=-1) + 1)]
-        return done[-1].rows if len(same) == 1 else None
+            if not matches:
+                return None
+            for _ in range(matches[-1]):
+                self._scans.popleft()
+            newest_match = self._scans.popleft()
+        return newest_match.rows if len(matches) == 1 else None

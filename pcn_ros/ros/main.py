@@ -8,20 +8,27 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from pcn_ros.errors import MissingDependencyError, PcnError
 from pcn_ros.process import keep_freed_memory, loading
 from pcn_ros.ros import dds
 
+if TYPE_CHECKING:
+    from pcn_ros.ros.lifecycle import ManagedNode
+
 
 @contextmanager
 def ros_session(arguments: list[str]) -> Iterator[threading.Event]:
+    """`_rclpy_session` with our DDS profile, for a program that may create nodes, or start them, at any time."""
+    with _rclpy_session(arguments) as shutdown_requested, dds.applied_profile():
+        yield shutdown_requested
+
+
+@contextmanager
+def _rclpy_session(arguments: list[str]) -> Iterator[threading.Event]:
     """Start rclpy, and yield an event that Ctrl-C sets. Nothing is torn down until the caller is done."""
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda *_: stop.set())
-    dds.apply_profile()
+    shutdown_requested = _catch_shutdown_signals()
     try:
         import rclpy
         from rclpy.signals import SignalHandlerOptions
@@ -32,44 +39,67 @@ def ros_session(arguments: list[str]) -> Iterator[threading.Event]:
     try:
         rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
-        raise PcnError(f"ROS does not start: {' '.join(str(error).split())}") from None
+        one_line = " ".join(str(error).split())
+        raise PcnError(f"ROS does not start: {one_line}") from None
     try:
-        yield stop
+        yield shutdown_requested
     finally:
         rclpy.try_shutdown()
-        # `loading` froze the node. Unless it is collected at exit, DDS leaves its shared memory behind.
+        # `loading` hid the node from the garbage collector. DDS frees its shared memory only if the node is collected.
         gc.unfreeze()
 
 
-def run(name: str) -> int:
+def _catch_shutdown_signals() -> threading.Event:
+    shutdown_requested = threading.Event()
+    signals = [signal.SIGINT, signal.SIGTERM]
+    # Under nohup, SIGHUP is ignored and must stay so.
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signals.append(signal.SIGHUP)
+    for signal_number in signals:
+        signal.signal(signal_number, lambda *_: shutdown_requested.set())
+    return shutdown_requested
+
+
+def run_node(name: str) -> int:
+    """Run the node of the module `pcn_ros.ros.<name>` until it is stopped, and return the exit status."""
     # The nodes share a few cores, and idle maths threads would spin on them.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     keep_freed_memory()
     try:
-        with ros_session(sys.argv) as stop:
+        with _rclpy_session(sys.argv) as shutdown_requested:
             with loading():
-                node = getattr(import_module(f"pcn_ros.ros.{name}"), f"{name.title()}Node")(f"{name}_node")
-            return 0 if node.run(stop) else 1
+                node = _create_node(name)
+            succeeded = node.run(shutdown_requested)
+            return 0 if succeeded else 1
     except PcnError as error:
         print(f"{name}_node: {error}", file=sys.stderr)
         return 1
 
 
+def _create_node(name: str) -> "ManagedNode[Any, Any]":
+    """Only this node's module is imported: replay and segmentation start faster without PyTorch."""
+    module = import_module(f"pcn_ros.ros.{name}")
+    node_class = getattr(module, f"{name.title()}Node")
+    # The profile's file exists only for this moment, so a node that is killed later does not leave it behind.
+    with dds.applied_profile():
+        return node_class(f"{name}_node")
+
+
 def replay() -> int:
-    return run("replay")
+    return run_node("replay")
 
 
 def segmentation() -> int:
-    return run("segmentation")
+    return run_node("segmentation")
 
 
 def completion() -> int:
-    return run("completion")
+    return run_node("completion")
 
 
 def gripper() -> int:
-    return run("gripper")
+    return run_node("gripper")
 
 
 if __name__ == "__main__":
-    sys.exit(run(sys.argv.pop(1)))
+    sys.exit(run_node(sys.argv.pop(1)))

@@ -9,44 +9,68 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from pcn_ros.classes import CLASSES, COLOURS
 from pcn_ros.cloud import XYZ, Scan
-from pcn_ros.geometry import box_edges
+from pcn_ros.geometry import Array, box_edges
 from pcn_ros.io.pointcloud2 import header
 from pcn_ros.lidar.objects import UNTRACKED
 from pcn_ros.lidar.pipeline import Result
-from pcn_ros.ros.messages import colour_message, message_type
+from pcn_ros.ros.messages import colour_message, message_type, point_messages
 
-LINE_WIDTH, TEXT_HEIGHT = 0.04, 0.55
+LINE_WIDTH = 0.04  # metres
+TEXT_HEIGHT = 0.55  # metres
 TEXT_SCALE = Vector3(x=0.3 * TEXT_HEIGHT, z=TEXT_HEIGHT)  # x is the width of a space
-# RViz reads a colour from the bits of a float32 field.
+# RViz reads a colour as 0x00RRGGBB from the bits of a float32 field.
 PACKED_COLOURS = (np.array(COLOURS) @ (1 << 16, 1 << 8, 1)).astype(np.uint32).view(np.float32)
 
 
 def box_markers(result: Result) -> MarkerArray:
-    """The first marker deletes the last scan's, which RViz would otherwise keep."""
-    stamped = header(result.scan.stamp, result.scan.frame, message_type)
-    markers = [Marker(header=stamped, action=Marker.DELETEALL)]
-    axes = Rotation.from_quat(result.orientations).as_matrix() if len(result.boxes) else np.zeros((0, 3, 3))
-    tops = result.boxes[:, :3] + axes[..., 2] * (result.boxes[:, 5:6] / 2 + TEXT_HEIGHT)
-    rows = zip(result.class_ids, result.confidence, tops.tolist(), box_edges(result.boxes, axes), strict=True)
-    for number, (class_id, confidence, (x, y, z), edges) in enumerate(rows):
-        common = {"header": stamped, "id": number, "color": colour_message(COLOURS[class_id])}
-        ends = [Point(x=x, y=y, z=z) for x, y, z in edges.reshape(-1, 3).tolist()]
-        above = Pose(position=Point(x=x, y=y, z=z))
-        text = f"{CLASSES[class_id]} {confidence:.0%}"
-        if result.track_ids[number] != UNTRACKED:
-            text += f" #{result.track_ids[number]}"
-        markers += [
-            Marker(ns="boxes", type=Marker.LINE_LIST, points=ends, scale=Vector3(x=LINE_WIDTH), **common),
-            Marker(ns="labels", type=Marker.TEXT_VIEW_FACING, text=text, pose=above, scale=TEXT_SCALE, **common),
-        ]
+    """A box and a label for each object. The first marker deletes the last scan's, which RViz would otherwise keep."""
+    scan_header = header(result.scan.stamp, result.scan.frame, message_type)
+    rotations = _rotation_matrices(result.orientations)
+    edges = box_edges(result.boxes, rotations)
+    label_positions = _label_positions(result.boxes, rotations)
+
+    markers = [Marker(header=scan_header, action=Marker.DELETEALL)]
+    for index, class_id in enumerate(result.class_ids):
+        shared_fields = {"header": scan_header, "id": index, "color": colour_message(COLOURS[class_id])}
+        line_ends = point_messages(edges[index].reshape(-1, 3))
+        box = Marker(ns="boxes", type=Marker.LINE_LIST, points=line_ends, scale=Vector3(x=LINE_WIDTH), **shared_fields)
+        label = Marker(
+            ns="labels",
+            type=Marker.TEXT_VIEW_FACING,
+            text=_label_text(class_id, result.confidence[index], result.track_ids[index]),
+            pose=Pose(position=label_positions[index]),
+            scale=TEXT_SCALE,
+            **shared_fields,
+        )
+        markers += [box, label]
     return MarkerArray(markers=markers)
 
 
-def coloured_points(completed: Scan) -> Scan:
-    """The generated points alone: RViz can colour a cloud by a field, but cannot filter it by one."""
-    made = completed.rows[len(completed.rows) - np.count_nonzero(completed.rows["generated"]) :]
-    rows = np.empty(len(made), [(name, "f4") for name in (*XYZ, "rgb")])
+def coloured_generated_points(completed: Scan) -> Scan:
+    """The generated points alone, as x y z rgb. RViz can colour a cloud by a field, but cannot filter it by one."""
+    # The generated points come after all the measured ones.
+    measured_count = len(completed.rows) - np.count_nonzero(completed.rows["generated"])
+    generated = completed.rows[measured_count:]
+    coloured = np.empty(len(generated), [(name, "f4") for name in (*XYZ, "rgb")])
     for axis in XYZ:
-        rows[axis] = made[axis]
-    rows["rgb"] = PACKED_COLOURS[made["class_id"]]
-    return replace(completed, rows=rows)
+        coloured[axis] = generated[axis]
+    coloured["rgb"] = PACKED_COLOURS[generated["class_id"]]
+    return replace(completed, rows=coloured)
+
+
+def _rotation_matrices(quaternions: Array) -> Array:
+    """(M, 4) to (M, 3, 3). Older versions of SciPy refuse an empty array."""
+    return Rotation.from_quat(quaternions).as_matrix() if len(quaternions) else np.zeros((0, 3, 3))
+
+
+def _label_positions(boxes: Array, rotations: Array) -> list[Point]:
+    """A point just above each of (M, 7) boxes."""
+    centres = boxes[:, :3]
+    heights = boxes[:, 5:6]
+    up_axes = rotations[..., 2]
+    return point_messages(centres + up_axes * (heights / 2 + TEXT_HEIGHT))
+
+
+def _label_text(class_id: int, confidence: float, track_id: int) -> str:
+    text = f"{CLASSES[class_id]} {confidence:.0%}"
+    return text if track_id == UNTRACKED else f"{text} #{track_id}"

@@ -1,4 +1,4 @@
-"""Raw scans in, clusters and ground out."""
+"""The segmentation node: it takes raw scans, and publishes their clusters and their ground."""
 
 from sensor_msgs.msg import PointCloud2
 
@@ -7,23 +7,23 @@ from pcn_ros.io.recording import SCAN_TOPIC
 from pcn_ros.lidar.segmentation.segmenter import Segmenter
 from pcn_ros.ros.ground import ground_topic
 from pcn_ros.ros.messages import cloud_message
-from pcn_ros.ros.stream import DEPTH, StreamNode
+from pcn_ros.ros.stream import QOS_DEPTH, StreamNode
 from pcn_ros.settings import SegmentationNodeSettings, SegmenterSettings
 
 
 class SegmentationNode(StreamNode[SegmentationNodeSettings, Segmenter]):
-    kind = SegmentationNodeSettings
-    topic = SCAN_TOPIC
+    settings_class = SegmentationNodeSettings
+    input_topic = SCAN_TOPIC
 
-    def build(self, settings: SegmentationNodeSettings) -> Segmenter:
+    def build_worker(self, settings: SegmentationNodeSettings) -> Segmenter:
         return Segmenter(**settings.of(SegmenterSettings))
 
-    def advertise(self) -> None:
-        self._clusters = self.create_publisher(PointCloud2, "clusters", DEPTH)
-        self._ground = self.create_publisher(PointCloud2, ground_topic(self), DEPTH)
+    def create_publishers(self) -> None:
+        self._clusters_publisher = self.create_publisher(PointCloud2, "clusters", QOS_DEPTH)
+        self._ground_publisher = self.create_publisher(PointCloud2, ground_topic(self), QOS_DEPTH)
 
-    def answer(self, scan: Scan) -> None:
+    def process_scan(self, scan: Scan) -> None:
         clusters, ground = self.worker.split(scan.rows)
         # The ground goes first, since completion does not wait for it.
-        for publisher, rows in ((self._ground, ground), (self._clusters, clusters)):
-            publisher.publish(cloud_message(Scan(rows, scan.stamp, scan.frame, finite=True)))
+        self._ground_publisher.publish(cloud_message(Scan(ground, scan.stamp, scan.frame, finite=True)))
+        self._clusters_publisher.publish(cloud_message(Scan(clusters, scan.stamp, scan.frame, finite=True)))

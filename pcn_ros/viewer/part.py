@@ -3,69 +3,107 @@
 import html
 
 import numpy as np
+import viser
 
 from pcn_ros.classes import FACE_COLOURS, GRASP_COLOURS
 from pcn_ros.geometry import Array, norm
 from pcn_ros.suction.analyse import Analysis
-from pcn_ros.viewer.page import Page, paragraph
+from pcn_ros.suction.grasps import Grasp
+from pcn_ros.viewer.page import Page, html_paragraph
 
-ARROW = 0.1
-DIMMED = 0.85  # or lit faces would fade to white
+ARROW_LENGTH = 0.1  # as a share of the diagonal of the part's bounding box
+FACE_BRIGHTNESS = 0.85  # at full brightness, lit faces would fade to white
 
 
 class PartPage(Page):
-    """Every part is drawn about the origin, one unit across."""
+    """The scene has its own units: every part is centred on the origin, and scaled to a diagonal of 1."""
 
     def __init__(self, port: int) -> None:
         super().__init__(port)
         camera = self._server.initial_camera
-        camera.position, camera.look_at, camera.fov = (0.75, -1.1, 1.0), (0.0, 0.0, 0.0), 0.65
+        camera.position = (0.75, -1.1, 1.0)
+        camera.look_at = (0.0, 0.0, 0.0)
+        camera.fov = 0.65
         self._server.scene.configure_environment_map(environment_intensity=0.35)
-        self._text = self._server.gui.add_html("")
+        self._text_panel = self._server.gui.add_html("")
 
-    def _say(self, *lines: str) -> None:
-        self._text.content = "".join(paragraph(html.escape(line)) for line in lines)
+    def _show_text(self, *lines: str) -> None:
+        self._text_panel.content = "".join(html_paragraph(html.escape(line)) for line in lines)
 
-    def _frame(self, vertices: Array) -> None:
-        self._centre, self._size = (vertices.min(axis=0) + vertices.max(axis=0)) / 2, norm(np.ptp(vertices, axis=0))
+    def _add_visibility_checkbox(self, label: str, scene_node: viser.SceneNodeHandle) -> None:
+        checkbox = self._server.gui.add_checkbox(label, scene_node.visible)
 
-    def _in_scene(self, points: Array) -> Array:
-        return ((points - self._centre) / self._size).astype(np.float32)
+        @checkbox.on_update
+        def _(_: object) -> None:
+            scene_node.visible = checkbox.value
+
+    def _fit_scene_to(self, vertices: Array) -> None:
+        """Choose the scene's origin and scale for (V, 3) vertices."""
+        self._part_centre = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
+        self._part_diagonal = norm(np.ptp(vertices, axis=0))
+
+    def _to_scene(self, points: Array) -> Array:
+        """(N, 3) points of the part's frame, in the scene's."""
+        return ((points - self._part_centre) / self._part_diagonal).astype(np.float32)
+
+    def _from_scene(self, points: Array) -> Array:
+        return points * self._part_diagonal + self._part_centre
 
     def _draw_faces(self, vertices: Array, faces: Array, good: Array) -> None:
+        """Draw (V, 3) vertices and (F, 3) faces as two meshes, split by the (F,) mask `good`."""
+        bad_colour, good_colour = FACE_COLOURS
         with self._server.atomic():
-            for kind, colour in enumerate(FACE_COLOURS):
-                used, corners = np.unique(faces[good == kind], return_inverse=True)
-                self._server.scene.add_mesh_simple(
-                    f"/faces{kind}",
-                    self._in_scene(vertices[used]),
-                    corners.reshape(-1, 3),
-                    color=DIMMED * np.array(colour) / 255,
-                    flat_shading=True,
-                    side="double",
-                    cast_shadow=False,
-                    receive_shadow=False,
-                )
+            self._draw_mesh("/bad_faces", vertices, faces[~good], bad_colour)
+            self._draw_mesh("/good_faces", vertices, faces[good], good_colour)
+
+    def _draw_mesh(self, name: str, vertices: Array, faces: Array, colour: tuple[int, int, int]) -> None:
+        # Only the vertices that these faces use are sent to the browser.
+        used_vertices, renumbered_faces = np.unique(faces, return_inverse=True)
+        self._server.scene.add_mesh_simple(
+            name,
+            self._to_scene(vertices[used_vertices]),
+            renumbered_faces.reshape(-1, 3),
+            color=FACE_BRIGHTNESS * np.array(colour) / 255,
+            flat_shading=True,
+            side="double",
+            cast_shadow=False,
+            receive_shadow=False,
+        )
 
 
 class GraspView(PartPage):
     def __init__(self, parts: list[tuple[str, Analysis]], port: int) -> None:
-        """Each part comes with its summary, whose first line names it."""
+        """Each part is a summary, whose first line names it, and an analysis."""
         super().__init__(port)
-        gui = self._server.gui
-        choices = {f"{number}. {part[0].splitlines()[0]}": part for number, part in enumerate(parts, 1)}
-        chooser = gui.add_dropdown("Part", list(choices), visible=len(parts) > 1)
-        chooser.on_update(lambda _: self._show(*choices[chooser.value]))
-        arrows, shown = self._server.scene.add_frame("/grasps", show_axes=False), gui.add_checkbox("Grasps", True)
-        shown.on_update(lambda _: setattr(arrows, "visible", shown.value))
-        self._show(*parts[0])
+        parts_by_title = {
+            f"{number}. {summary.splitlines()[0]}": (summary, analysis)
+            for number, (summary, analysis) in enumerate(parts, 1)
+        }
+        dropdown = self._server.gui.add_dropdown("Part", list(parts_by_title), visible=len(parts) > 1)
+        dropdown.on_update(lambda _: self._show_part(*parts_by_title[dropdown.value]))
+        grasps_frame = self._server.scene.add_frame("/grasps", show_axes=False)
+        self._add_visibility_checkbox("Grasps", grasps_frame)
+        self._show_part(*parts[0])
 
-    def _show(self, summary: str, part: Analysis) -> None:
-        self._say(*summary.splitlines())
-        self._frame(part.vertices)
-        self._draw_faces(part.vertices, part.faces, part.good)
-        tips = self._in_scene(np.reshape([grasp.position for grasp in part.grasps], (-1, 3)))
-        tails = tips - ARROW * np.reshape([grasp.approach for grasp in part.grasps], (-1, 3))
-        colours = np.array(GRASP_COLOURS, np.uint8)[np.minimum(np.arange(len(tips)), 1)]
-        sizes = {"shaft_radius": ARROW / 50, "head_radius": ARROW / 14, "head_length": ARROW / 4}
-        self._server.scene.add_arrows("/grasps/arrows", np.stack([tails, tips], axis=1), colours, **sizes)  # type: ignore[call-overload]
+    def _show_part(self, summary: str, analysis: Analysis) -> None:
+        self._show_text(*summary.splitlines())
+        self._fit_scene_to(analysis.vertices)
+        self._draw_faces(analysis.vertices, analysis.faces, analysis.good)
+        self._draw_grasps(analysis.grasps)
+
+    def _draw_grasps(self, grasps: list[Grasp]) -> None:
+        positions = np.reshape([grasp.position for grasp in grasps], (-1, 3))
+        approaches = np.reshape([grasp.approach for grasp in grasps], (-1, 3))
+        tips = self._to_scene(positions)
+        tails = tips - ARROW_LENGTH * approaches
+        best_colour, other_colour = GRASP_COLOURS
+        colours = np.full((len(grasps), 3), other_colour, np.uint8)
+        colours[:1] = best_colour
+        self._server.scene.add_arrows(
+            "/grasps/arrows",
+            np.stack([tails, tips], axis=1),
+            colours,
+            shaft_radius=ARROW_LENGTH / 50,
+            head_radius=ARROW_LENGTH / 14,
+            head_length=ARROW_LENGTH / 4,
+        )

@@ -1,88 +1,100 @@
-"""The nodes when things go wrong round them."""
+"""The nodes when things go wrong around them."""
 
 import time
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from lifecycle_msgs.msg import Transition
-from lifecycle_msgs.srv import ChangeState, GetState
 from sensor_msgs.msg import PointCloud2
-from support.ros import car_message
+from support.ros import SCANS, car_message, status_values
 
-SCANS = "kitti/velo/pointcloud"
+STATE_AFTER = {
+    "configure": "inactive",
+    "activate": "active",
+    "deactivate": "inactive",
+    "cleanup": "unconfigured",
+    "shutdown": "finalized",
+}
 
 
-def diagnosis(robot, name, wanted):
-    """The node's first report from now on that is as wanted."""
-    heard, _ = robot.listen("/diagnostics", DiagnosticArray)
+def wait_for_diagnostics(robot, name, condition):
+    """The node's next report that meets the condition: its level, its message and its values in one dict."""
+    arrays, _ = robot.listen("/diagnostics", DiagnosticArray)
+    full_name = f"{robot.namespace}/{name}_node"
 
-    def reports():
-        ours = [each for array in heard for each in array.status if each.name == f"{robot.namespace}/{name}_node"]
-        found = [{"level": s.level, "message": s.message, **{pair.key: pair.value for pair in s.values}} for s in ours]
-        return [each for each in found if wanted(each)]
+    def matching_reports():
+        statuses = [status for array in arrays for status in array.status if status.name == full_name]
+        reports = [{"level": status.level, "message": status.message, **status_values(status)} for status in statuses]
+        return [report for report in reports if condition(report)]
 
-    return robot.until(reports, "a report")[0]
+    return robot.until(matching_reports, "a report")[0]
 
 
 def test_diagnostics_count_what_is_answered_and_refused_and_no_bad_cloud_displaces_a_good_one(robot):
     robot.start("completion")
-    heard, publisher = robot.hear("completed"), robot.talk("clusters")
-    robot.ask(publisher, car_message(1), heard)
-    bad = car_message(0)
-    bad.data.pop()
+    completed = robot.hear("completed")
+    publisher = robot.talk("clusters")
+    robot.ask(publisher, car_message(1), completed)
+    truncated = car_message(0)
+    truncated.data.pop()
     for stamp in range(2, 12):
-        for message in (car_message(stamp), bad, bad):
+        for message in (car_message(stamp), truncated, truncated):
             publisher.publish(message)
-        robot.until(lambda stamp=stamp: heard[-1].header.stamp.nanosec == stamp, "its answer")
-    report = diagnosis(robot, "completion", lambda report: report.get("refused") == "20")
+        robot.until(lambda stamp=stamp: completed[-1].header.stamp.nanosec == stamp, "its answer")
+
+    report = wait_for_diagnostics(robot, "completion", lambda report: report.get("refused") == "20")
     assert int(report["received"]) == 20 + int(report["answered"]) + int(report["dropped"])
     assert int(report["answered"]) >= 11
-    assert (report["level"], "data length" in report["message"]) == (DiagnosticStatus.WARN, True)
+    assert report["level"] == DiagnosticStatus.WARN
+    assert "data length" in report["message"]
     assert float(report["rate_hz"]) > 0
     assert 0 < float(report["latency_p50_ms"]) <= float(report["latency_p95_ms"])
 
 
 def test_a_short_stall_loses_no_scan(robot):
     robot.start("completion", "points:=256")
-    heard, publisher = robot.hear("completed"), robot.talk("clusters")
-    robot.ask(publisher, car_message(1), heard)
+    completed = robot.hear("completed")
+    publisher = robot.talk("clusters")
+    robot.ask(publisher, car_message(1), completed)
     for stamp in (2, 3, 4):
         publisher.publish(car_message(stamp))
-    robot.until(lambda: heard[-1].header.stamp.nanosec == 4, "the last answer")
-    assert [each.header.stamp.nanosec for each in heard[-3:]] == [2, 3, 4]
+    robot.until(lambda: completed[-1].header.stamp.nanosec == 4, "the last answer")
+    assert [answer.header.stamp.nanosec for answer in completed[-3:]] == [2, 3, 4]
 
 
-def test_a_node_that_hears_nothing_names_its_topic_and_the_others_even_with_no_clock(robot):
+def test_a_node_with_no_input_names_its_topic_and_the_other_cloud_topics_even_with_no_clock(robot):
     robot.node.create_publisher(PointCloud2, "ouster/points", 1)
     robot.start("segmentation", "use_sim_time:=true")
-    report = diagnosis(robot, "segmentation", lambda report: "waiting" in report["message"])
+    report = wait_for_diagnostics(robot, "segmentation", lambda report: "waiting" in report["message"])
     assert f"{robot.namespace}/{SCANS}, which has no publisher" in report["message"]
     assert report["message"].endswith(f"topics: {robot.namespace}/ouster/points")
     assert robot.log("segmentation").count("waiting for clouds") == 1
-    heard = robot.hear("clusters")
-    robot.ask(robot.talk(SCANS), car_message(1), heard)
-    assert diagnosis(robot, "segmentation", lambda report: report["level"] == DiagnosticStatus.OK)["answered"] != "0"
+
+    clusters = robot.hear("clusters")
+    robot.ask(robot.talk(SCANS), car_message(1), clusters)
+    report = wait_for_diagnostics(robot, "segmentation", lambda report: report["level"] == DiagnosticStatus.OK)
+    assert report["answered"] != "0"
 
 
 def test_any_node_can_be_killed_and_started_again(robot, scans, tmp_path):
     scans[0][::4].tofile(tmp_path / "scan.bin")
-    nodes = {"completion": [], "segmentation": [], "replay": [f"source:={tmp_path / 'scan.bin'}"]}
-    heard, _ = robot.listen("completed")
-    for name, parameters in nodes.items():
+    parameters_by_node = {"completion": [], "segmentation": [], "replay": [f"source:={tmp_path / 'scan.bin'}"]}
+    completed, _ = robot.listen("completed")
+    for name, parameters in parameters_by_node.items():
         robot.start(name, *parameters)
-    for name, parameters in nodes.items():
-        robot.until(lambda: len(heard) > 3, f"answers before {name} is killed")
+    for name, parameters in parameters_by_node.items():
+        robot.until(lambda: len(completed) > 3, f"answers before {name} is killed")
         robot.processes[name].kill()
         robot.processes[name].wait()
         robot.start(name, *parameters)
-        gone = time.monotonic() + 0.5
-        robot.until(lambda gone=gone: time.monotonic() > gone, "what was under way")
-        heard.clear()
-    robot.until(lambda: len(heard) > 3, "answers at the end")
+        deadline = time.monotonic() + 0.5
+        robot.until(lambda deadline=deadline: time.monotonic() > deadline, "the scans that were under way")
+        completed.clear()
+    robot.until(lambda: len(completed) > 3, "answers at the end")
 
 
 @pytest.mark.parametrize(
-    ("name", "parameters", "end"),
+    ("name", "parameters", "last_transitions"),
     [
         ("replay", ["source:={scan}"], ["configure", "activate", "shutdown"]),
         ("segmentation", [], ["shutdown"]),
@@ -90,24 +102,26 @@ def test_any_node_can_be_killed_and_started_again(robot, scans, tmp_path):
         ("gripper", ["method:=seal"], ["configure", "activate", "shutdown"]),
     ],
 )
-def test_every_transition_works_from_outside_and_a_wrong_one_is_refused(robot, scans, tmp_path, name, parameters, end):
-    scans[0][:100].tofile(tmp_path / "scan.bin")
-    robot.start(name, "autostart:=false", *(each.format(scan=tmp_path / "scan.bin") for each in parameters))
+def test_every_transition_works_from_outside_and_an_invalid_one_is_refused(
+    robot, scans, tmp_path, name, parameters, last_transitions
+):
+    scan_file = tmp_path / "scan.bin"
+    scans[0][:100].tofile(scan_file)
+    robot.start(name, "autostart:=false", *(parameter.format(scan=scan_file) for parameter in parameters))
 
-    def go(**transition):
-        done = robot.call(ChangeState, f"{name}_node/change_state", transition=Transition(**transition)).success
-        return done, robot.call(GetState, f"{name}_node/get_state").current_state.label
-
-    assert go(id=Transition.TRANSITION_ACTIVATE) == go(label="cleanup") == (False, "unconfigured")
-    states = {"configure": "inactive", "activate": "active", "deactivate": "inactive", "cleanup": "unconfigured"}
-    for label in ["configure", "activate", "deactivate", "activate", "deactivate", "cleanup", *end]:
-        assert go(label=label) == (True, states.get(label, "finalized"))
+    for invalid_transition in ({"id": Transition.TRANSITION_ACTIVATE}, {"label": "cleanup"}):
+        assert not robot.change_state(name, **invalid_transition)
+        assert robot.lifecycle_state(name) == "unconfigured"
+    for label in ["configure", "activate", "deactivate", "activate", "deactivate", "cleanup", *last_transitions]:
+        assert robot.change_state(name, label=label)
+        assert robot.lifecycle_state(name) == STATE_AFTER[label]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_parameter_file_as_windows_saves_it(robot, tmp_path, encoding):
+def test_a_parameter_file_saved_on_windows_is_read(robot, tmp_path, encoding):
     path = tmp_path / "mes paramètres.YAML"
     path.write_bytes("# é\r\n/**/segmentation_node:\r\n  ros__parameters:\r\n    min_range: 40\r\n".encode(encoding))
     robot.start("segmentation", arguments=("--params-file", path))
-    heard = robot.hear("clusters")
-    assert robot.ask(robot.talk(SCANS), car_message(1), heard).width == 0
+    clusters = robot.hear("clusters")
+    # The car is nearer than min_range.
+    assert robot.ask(robot.talk(SCANS), car_message(1), clusters).width == 0
