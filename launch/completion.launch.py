@@ -11,6 +11,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 CONFIG = Path(__file__).parent.parent / "config"
 SCAN_TOPIC = "/kitti/velo/pointcloud"
+# Each argument's default and description.
 ARGUMENTS = {
     "source": ("", "A KITTI folder, a bag or demo to replay. Empty: wait for `ros2 bag play` or a driver."),
     "segment": ("true", "false: take clusters from another segmenter, on clusters_topic."),
@@ -29,56 +30,59 @@ ARGUMENTS = {
 }
 
 
-def nodes(context: LaunchContext) -> list[Node]:
-    def given(**types: type) -> dict[str, ParameterValue]:
-        """An argument overrides params_file only when it has a value."""
-        return {
-            name: ParameterValue(LaunchConfiguration(name), value_type=kind)
-            for name, kind in {"use_sim_time": bool, **types}.items()
-            if context.launch_configurations[name]
-        }
-
-    topic, params_file = LaunchConfiguration("topic"), LaunchConfiguration("params_file")
-    common = {
-        "namespace": LaunchConfiguration("namespace"),
-        "remappings": [
-            (SCAN_TOPIC, topic),
-            (SCAN_TOPIC[1:], topic),
-            ("clusters", LaunchConfiguration("clusters_topic")),
-        ],
+def parameter_overrides(context: LaunchContext, **value_types: type) -> dict[str, ParameterValue]:
+    """use_sim_time and the named arguments, as parameters. An empty argument leaves the value in params_file."""
+    return {
+        name: ParameterValue(LaunchConfiguration(name), value_type=value_type)
+        for name, value_type in {"use_sim_time": bool, **value_types}.items()
+        if context.launch_configurations[name]
     }
-    ours = {"package": "pcn_ros", "output": "screen", **common}
-    return [
-        Node(
-            executable="replay_node",
-            parameters=[params_file, given(source=str, loop=bool)],
-            condition=IfCondition(str("source" in given(source=str))),
-            **ours,
-        ),
-        Node(
-            executable="segmentation_node",
-            parameters=[params_file, given()],
-            condition=IfCondition(LaunchConfiguration("segment")),
-            **ours,
-        ),
-        Node(
-            executable="completion_node",
-            parameters=[params_file, given(model=str, device=str, track=bool, id_field=str)],
-            **ours,
-        ),
-        Node(
-            package="rviz2",
-            executable="rviz2",
-            arguments=["-d", str(CONFIG / "completion.rviz"), "-f", LaunchConfiguration("fixed_frame")],
-            parameters=[given()],
-            condition=IfCondition(LaunchConfiguration("rviz")),
-            **common,
-        ),
+
+
+def create_nodes(context: LaunchContext) -> list[Node]:
+    params_file = LaunchConfiguration("params_file")
+    namespace = LaunchConfiguration("namespace")
+    remappings = [
+        (SCAN_TOPIC, LaunchConfiguration("topic")),
+        # Replay publishes under the relative name.
+        (SCAN_TOPIC.lstrip("/"), LaunchConfiguration("topic")),
+        ("clusters", LaunchConfiguration("clusters_topic")),
     ]
+    shared_options = {"package": "pcn_ros", "output": "screen", "namespace": namespace, "remappings": remappings}
+    has_source = bool(context.launch_configurations["source"])
+
+    replay = Node(
+        executable="replay_node",
+        parameters=[params_file, parameter_overrides(context, source=str, loop=bool)],
+        condition=IfCondition(str(has_source)),
+        **shared_options,
+    )
+    segmentation = Node(
+        executable="segmentation_node",
+        parameters=[params_file, parameter_overrides(context)],
+        condition=IfCondition(LaunchConfiguration("segment")),
+        **shared_options,
+    )
+    completion = Node(
+        executable="completion_node",
+        parameters=[params_file, parameter_overrides(context, model=str, device=str, track=bool, id_field=str)],
+        **shared_options,
+    )
+    rviz = Node(
+        package="rviz2",
+        executable="rviz2",
+        namespace=namespace,
+        remappings=remappings,
+        arguments=["-d", str(CONFIG / "completion.rviz"), "-f", LaunchConfiguration("fixed_frame")],
+        parameters=[parameter_overrides(context)],
+        condition=IfCondition(LaunchConfiguration("rviz")),
+    )
+    return [replay, segmentation, completion, rviz]
 
 
 def generate_launch_description() -> LaunchDescription:
-    declared = [
-        DeclareLaunchArgument(name, default_value=value, description=text) for name, (value, text) in ARGUMENTS.items()
+    declarations = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
     ]
-    return LaunchDescription([*declared, OpaqueFunction(function=nodes)])
+    return LaunchDescription([*declarations, OpaqueFunction(function=create_nodes)])

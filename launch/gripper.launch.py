@@ -10,6 +10,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 CONFIG = Path(__file__).parent.parent / "config"
+# Each argument's default and description.
 ARGUMENTS = {
     "mesh": ("", "A mesh file's path or package:// URI. Empty: as in params_file, or wait for the topic mesh."),
     "unit": ("", "The file's unit: m, cm, mm, um, in or ft. Empty: as in params_file."),
@@ -25,57 +26,73 @@ ARGUMENTS = {
     "params_file": (str(CONFIG / "gripper.yaml"), "The node's parameters."),
     "use_sim_time": ("false", "Follow /clock."),
 }
-OVERRIDES = {"cup_diameter": float, "use_sim_time": bool} | dict.fromkeys(
-    ("mesh", "unit", "method", "model", "device", "frame_id"), str
-)
+# The arguments that override a parameter of the same name, unless they are empty.
+OVERRIDE_TYPES = {
+    "cup_diameter": float,
+    "use_sim_time": bool,
+    "mesh": str,
+    "unit": str,
+    "method": str,
+    "model": str,
+    "device": str,
+    "frame_id": str,
+}
+POSE_OPTIONS = ("--x", "--y", "--z", "--roll", "--pitch", "--yaw")
 
 
-def nodes(context: LaunchContext) -> list[Node]:
-    values = context.launch_configurations
-    given = {
-        name: ParameterValue(LaunchConfiguration(name), value_type=kind)
-        for name, kind in OVERRIDES.items()
-        if values[name]
-    }
-    pose = values["pose"].strip("[] ").replace(",", " ").split()
-    if len(pose) != 6:
-        raise ValueError(f"pose needs six numbers, x y z roll pitch yaw, not '{values['pose']}'")
-    if any(map(float, pose)) and not values["parent_frame"]:
+def static_transform_options(pose_text: str, parent_frame: str, child_frame: str) -> list[str]:
+    """The command line of static_transform_publisher. The pose may have brackets and commas."""
+    pose = pose_text.strip("[] ").replace(",", " ").split()
+    if len(pose) != len(POSE_OPTIONS):
+        raise ValueError(f"pose needs six numbers, x y z roll pitch yaw, not '{pose_text}'")
+    is_identity = all(float(number) == 0 for number in pose)
+    if not is_identity and not parent_frame:
         raise ValueError("pose needs parent_frame too")
-    placing = zip(
-        ("--x", "--y", "--z", "--roll", "--pitch", "--yaw", "--frame-id", "--child-frame-id"),
-        (*pose, values["parent_frame"], values["frame_id"]),
-        strict=True,
-    )
+    options = []
+    for option, number in zip(POSE_OPTIONS, pose, strict=True):
+        options += [option, number]
+    return [*options, "--frame-id", parent_frame, "--child-frame-id", child_frame]
+
+
+def create_nodes(context: LaunchContext) -> list[Node]:
+    arguments = context.launch_configurations
+    parent_frame = arguments["parent_frame"]
+    part_frame = arguments["frame_id"]
     namespace = LaunchConfiguration("namespace")
-    return [
-        Node(
-            package="pcn_ros",
-            executable="gripper_node",
-            namespace=namespace,
-            parameters=[LaunchConfiguration("params_file"), given],
-            output="screen",
-        ),
-        Node(
-            package="tf2_ros",
-            executable="static_transform_publisher",
-            namespace=namespace,
-            arguments=[word for pair in placing for word in pair],
-            condition=IfCondition(str(bool(values["parent_frame"]))),
-        ),
-        Node(
-            package="rviz2",
-            executable="rviz2",
-            namespace=namespace,
-            arguments=["-d", str(CONFIG / "gripper.rviz"), "-f", values["parent_frame"] or values["frame_id"]],
-            parameters=[{"use_sim_time": given["use_sim_time"]}],
-            condition=IfCondition(LaunchConfiguration("rviz")),
-        ),
-    ]
+    overrides = {
+        name: ParameterValue(LaunchConfiguration(name), value_type=value_type)
+        for name, value_type in OVERRIDE_TYPES.items()
+        if arguments[name]
+    }
+
+    gripper = Node(
+        package="pcn_ros",
+        executable="gripper_node",
+        namespace=namespace,
+        parameters=[LaunchConfiguration("params_file"), overrides],
+        output="screen",
+    )
+    static_transform = Node(
+        package="tf2_ros",
+        executable="static_transform_publisher",
+        namespace=namespace,
+        arguments=static_transform_options(arguments["pose"], parent_frame, part_frame),
+        condition=IfCondition(str(bool(parent_frame))),
+    )
+    rviz = Node(
+        package="rviz2",
+        executable="rviz2",
+        namespace=namespace,
+        arguments=["-d", str(CONFIG / "gripper.rviz"), "-f", parent_frame or part_frame],
+        parameters=[{"use_sim_time": overrides["use_sim_time"]}],
+        condition=IfCondition(LaunchConfiguration("rviz")),
+    )
+    return [gripper, static_transform, rviz]
 
 
 def generate_launch_description() -> LaunchDescription:
-    declared = [
-        DeclareLaunchArgument(name, default_value=value, description=text) for name, (value, text) in ARGUMENTS.items()
+    declarations = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
     ]
-    return LaunchDescription([*declared, OpaqueFunction(function=nodes)])
+    return LaunchDescription([*declarations, OpaqueFunction(function=create_nodes)])
