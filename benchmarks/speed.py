@@ -6,13 +6,24 @@ python benchmarks/speed.py [SOURCE]      a KITTI folder or a bag; by default a s
 import argparse
 import itertools
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
-from client import Client, ros_client
+from client import BenchmarkClient, first_clouds, ros_client
 from peers import Pcn, Vcn, open3d_clusters
-from timing import added_megabytes, floor, heading, milliseconds, multiply_adds, row, run_command, run_python
+from timing import (
+    ProcessRun,
+    added_megabytes,
+    floor,
+    heading,
+    milliseconds,
+    multiply_adds,
+    row,
+    run_command,
+    run_python,
+)
 
 from pcn_ros import Completer, Pipeline, Segmenter
 from pcn_ros.cloud import XYZ, Scan, points_of
@@ -22,110 +33,139 @@ from pcn_ros.io.recording import PERIOD
 from pcn_ros.ros.messages import cloud_message
 from pcn_ros.sources import open_source
 
-MAX_SCANS, NODE_SCANS, WARM_UP = 20, 300, 20
+MAX_SCANS = 20  # read from the source
+NODE_SCANS = 300  # timed through the nodes
+WARM_UP_SCANS = 20  # sent to the nodes before those
+CARS_PER_SCAN = 24
+SCALE = 10  # the small and large cases have this many times fewer or more points
 
 
-def denser(rows: np.ndarray, times: int) -> np.ndarray:
-    many, rng = np.tile(rows, times), np.random.default_rng(0)
+def thinned(cloud: np.ndarray) -> np.ndarray:
+    return cloud[::SCALE].copy()
+
+
+def densified(cloud: np.ndarray) -> np.ndarray:
+    """SCALE copies of each point, with 1 cm of noise."""
+    rng = np.random.default_rng(0)
+    dense = np.tile(cloud, SCALE)
     for axis in XYZ:
-        many[axis] += rng.normal(0, 0.01, len(many))
-    return many
+        dense[axis] += rng.normal(0, 0.01, len(dense))
+    return dense
 
 
-def codec(scan: np.ndarray) -> None:
-    for rows in (scan, denser(scan, 10)):
-        messages = [cloud_message(Scan(rows, 0, "lidar")) for _ in range(30)]
-        copy = milliseconds(lambda message: bytes(message.data), messages)
-        took = milliseconds(lambda message: cloud_message(decode(message)), messages)
-        beside = f"{took / copy:.1f}x one copy"
-        row(f"Python: decode and encode {len(rows):,} points", took, floor(0, 2 * rows.nbytes), None, beside)
+def crowded(clusters: np.ndarray) -> np.ndarray:
+    """SCALE copies of a scan's clusters, each copy with its own IDs and rotated about the sensor."""
+    crowd = np.tile(clusters, SCALE)
+    copy_index = np.repeat(np.arange(SCALE), len(clusters))
+    crowd["cluster_id"] += copy_index * (clusters["cluster_id"].max() + 1)
+    rotated = (crowd["x"] + 1j * crowd["y"]) * np.exp(0.6j * copy_index)
+    crowd["x"], crowd["y"] = rotated.real, rotated.imag
+    return crowd
 
 
-def segmentation(scans: list[np.ndarray]) -> None:
-    step = Segmenter().step
-    for some in ([rows[::10].copy() for rows in scans], scans, [denser(scans[0], 10)] * 3):
-        took, theirs = milliseconds(step, some), milliseconds(open3d_clusters, [points_of(rows) for rows in some[:5]])
-        least, size = floor(0, some[0].nbytes + step(some[0]).nbytes), added_megabytes(step, some[0])
-        row(f"Python: segment {len(some[0]):,} points", took, least, size, f"Open3D: {theirs / took:.0f}x as long")
+def repeated_to(items: list, count: int) -> list:
+    return list(itertools.islice(itertools.cycle(items), count))
 
 
-def completion(cars: list[np.ndarray]) -> None:
-    for name, peer, points, batch in (("VCN", Vcn(), 1024, 24), ("PCN", Pcn(), 16384, 1)):
-        complete, frame = (
-            Completer(device="cpu", points=points).complete,
-            list(itertools.islice(itertools.cycle(cars), 24)),
-        )
-        took = milliseconds(complete, [frame] * 15)
-        with torch.inference_mode():
-            theirs = milliseconds(peer, [torch.randn(batch, 1024, 3)] * 5) * 24 / batch
-        least, size = floor(multiply_adds(complete, frame)), added_megabytes(complete, frame)
-        row(f"Python: 24 cars, {points:,} points each", took, least, size, f"{name}: {theirs / took:.0f}x as long")
+def find_cars(clusters: np.ndarray) -> list[np.ndarray]:
+    """The (N, 3) points of each cluster that the default model calls a car."""
+    points = points_of(clusters)
+    cluster_ids = clusters["cluster_id"]
+    objects = [points[cluster_ids == cluster_id] for cluster_id in range(cluster_ids.max() + 1)]
+    completions = Completer().complete(objects)
+    return [partial for partial, completion in zip(objects, completions, strict=True) if completion.label == "car"]
+
+
+def time_codec(scan: np.ndarray) -> None:
+    for cloud in (scan, densified(scan)):
+        messages = [cloud_message(Scan(cloud, 0, "lidar")) for _ in range(30)]
+        copy_ms = milliseconds(lambda message: bytes(message.data), messages)
+        time_ms = milliseconds(lambda message: cloud_message(decode(message)), messages)
+        floor_ms = floor(0, 2 * cloud.nbytes)
+        comparison = f"{time_ms / copy_ms:.1f}x one copy"
+        row(f"Python: decode and encode {len(cloud):,} points", time_ms, floor_ms, None, comparison)
+
+
+def time_segmentation(scans: list[np.ndarray]) -> None:
+    segment = Segmenter().step
+    for clouds in ([thinned(scan) for scan in scans], scans, [densified(scans[0])] * 3):
+        first = clouds[0]
+        time_ms = milliseconds(segment, clouds)
+        open3d_ms = milliseconds(open3d_clusters, [points_of(cloud) for cloud in clouds[:5]])
+        floor_ms = floor(0, first.nbytes + segment(first).nbytes)
+        megabytes = added_megabytes(segment, first)
+        comparison = f"Open3D: {open3d_ms / time_ms:.0f}x as long"
+        row(f"Python: segment {len(first):,} points", time_ms, floor_ms, megabytes, comparison)
+
+
+def time_completion_against(name: str, peer: Callable, cars: list[np.ndarray], points: int, peer_batch: int) -> None:
+    """Our completion of a scan's cars, beside a published network that generates as many points."""
+    complete = Completer(device="cpu", points=points).complete
+    batch = repeated_to(cars, CARS_PER_SCAN)
+    time_ms = milliseconds(complete, [batch] * 15)
+    with torch.inference_mode():
+        peer_ms = milliseconds(peer, [torch.randn(peer_batch, 1024, 3)] * 5) * CARS_PER_SCAN / peer_batch
+    floor_ms = floor(multiply_adds(complete, batch))
+    megabytes = added_megabytes(complete, batch)
+    comparison = f"{name}: {peer_ms / time_ms:.0f}x as long"
+    row(f"Python: {CARS_PER_SCAN} cars, {points:,} points each", time_ms, floor_ms, megabytes, comparison)
+
+
+def time_completion_by_size(cars: list[np.ndarray]) -> None:
     complete = Completer(device="cpu").complete
     batches = {
-        f"{count:,} car{'s' * (count > 1)}": list(itertools.islice(itertools.cycle(cars), count))
-        for count in (1, 240, 2400)
+        "1 car": repeated_to(cars, 1),
+        "240 cars": repeated_to(cars, 240),
+        "2,400 cars": repeated_to(cars, 2400),
+        "one cluster of a million points": [np.resize(max(cars, key=len), (10**6, 3))],
     }
-    batches["one cluster of a million points"] = [np.resize(max(cars, key=len), (10**6, 3))]
     for name, batch in batches.items():
-        least = floor(multiply_adds(complete, batch), sum(each.nbytes for each in batch))
-        row(f"Python: {name}", milliseconds(complete, [batch] * 5), least, added_megabytes(complete, batch))
+        floor_ms = floor(multiply_adds(complete, batch), sum(points.nbytes for points in batch))
+        time_ms = milliseconds(complete, [batch] * 5)
+        row(f"Python: {name}", time_ms, floor_ms, added_megabytes(complete, batch))
 
 
-def pipeline(clustered: list[np.ndarray]) -> None:
-    def crowded(rows: np.ndarray) -> np.ndarray:
-        """Ten copies of a street, side by side, which are ten times the points too."""
-        many, copy = np.tile(rows, 10), np.repeat(np.arange(10), len(rows))
-        many["cluster_id"] += copy * (rows["cluster_id"].max() + 1)
-        place = (many["x"] + 1j * many["y"]) * np.exp(0.6j * copy)
-        many["x"], many["y"] = place.real, place.imag
-        return many
+def time_pipeline(clustered_scans: list[np.ndarray], track: bool) -> None:
+    pipeline = Pipeline(device="cpu", track=track)
+    stamps = itertools.count(0, PERIOD)
 
-    cases = [("alone", False, clustered), ("tracked", True, clustered)]
-    cases += [("tracked", True, [make(rows) for rows in clustered[:6]]) for make in (lambda r: denser(r, 10), crowded)]
-    for name, track, some in cases:
-        worker, stamps = Pipeline(device="cpu", track=track), itertools.count(0, PERIOD)
+    def step(clusters: np.ndarray) -> None:
+        pipeline.step(clusters, next(stamps))
 
-        def step(rows: np.ndarray, worker: Pipeline = worker, stamps=stamps) -> None:
-            worker.step(rows, next(stamps))
-
-        work = f"Python: a scan's {some[0]['cluster_id'].max() + 1:,} clusters of {len(some[0]):,} points, {name}"
-        row(work, milliseconds(step, some), floor(multiply_adds(step, some[-1])), added_megabytes(step, some[-1]))
+    time_ms = milliseconds(step, clustered_scans)
+    floor_ms = floor(multiply_adds(step, clustered_scans[-1]))
+    megabytes = added_megabytes(step, clustered_scans[-1])
+    first = clustered_scans[0]
+    cluster_count = first["cluster_id"].max() + 1
+    mode = "tracked" if track else "alone"
+    row(f"Python: a scan's {cluster_count:,} clusters of {len(first):,} points, {mode}", time_ms, floor_ms, megabytes)
 
 
-def command_line(source: str, scan: np.ndarray, scans: int) -> None:
-    def median(run, *arguments) -> tuple[float, float]:
-        return sorted(run(*arguments)[:2] for _ in range(3))[1]
+def time_command_line(source: str, scan: np.ndarray, scan_count: int) -> None:
+    def median_of_three(run: Callable[..., ProcessRun], *arguments: str) -> ProcessRun:
+        return sorted(run(*arguments) for _ in range(3))[1]
 
-    bare, with_torch = (
-        median(run_python, "pass")[0],
-        median(run_python, "import gc; gc.disable(); import torch; gc.freeze()")[0],
-    )
+    def report(work: str, run: ProcessRun, floor_run: ProcessRun) -> None:
+        row(work, run.milliseconds, floor_run.milliseconds, run.peak_megabytes)
+
+    bare_python = median_of_three(run_python, "pass")
+    importing_torch = median_of_three(run_python, "import gc; gc.disable(); import torch; gc.freeze()")
+    report("Python: `import pcn_ros`", median_of_three(run_python, "import pcn_ros"), bare_python)
+    report("Command: `--help`", median_of_three(run_command, "--help"), bare_python)
     with tempfile.TemporaryDirectory() as folder:
         write_cloud(Path(folder, "scan.pcd"), scan)
-        one = ["complete", f"{folder}/scan.pcd", "-o", f"{folder}/one.pcd", "--force"]
-        for name, (took, size), least in (
-            ("Python: `import pcn_ros`", median(run_python, "import pcn_ros"), bare),
-            ("Command: `--help`", median(run_command, "--help"), bare),
-            ("Command: `complete`, one scan", median(run_command, *one), with_torch),
-            (
-                f"Command: `complete`, {scans} scans",
-                run_command("complete", source, "-o", f"{folder}/all")[:2],
-                with_torch,
-            ),
-        ):
-            row(name, took, least, size)
+        one_scan = median_of_three(run_command, "complete", f"{folder}/scan.pcd", "-o", f"{folder}/one.pcd", "--force")
+        report("Command: `complete`, one scan", one_scan, importing_torch)
+        all_scans = run_command("complete", source, "-o", f"{folder}/all")
+        report(f"Command: `complete`, {scan_count} scans", all_scans, importing_torch)
 
 
-def nodes(client: Client, scans: list[np.ndarray]) -> None:
-    client.start("segmentation")
-    client.start("completion")
-    client.until(lambda: client.node.count_publishers("completed") and client.node.count_publishers("clusters"))
-    for some, count in (([rows[::10].copy() for rows in scans], NODE_SCANS // 3), (scans, NODE_SCANS)):
-        delays = client.play(some, WARM_UP + count)[WARM_UP:]
-        p50, p95 = np.nanpercentile(delays, [50, 95])
-        beside = f"p95 {p95:.0f} ms, {np.isnan(delays).sum()} of {count} dropped"
-        size = sum(map(client.megabytes, client.processes))
-        row(f"Both nodes: {len(some[0]):,} points at 10 Hz", p50, None, size, beside)
+def time_nodes(client: BenchmarkClient, scans: list[np.ndarray], count: int) -> None:
+    latencies = client.play(scans, WARM_UP_SCANS + count)[WARM_UP_SCANS:]
+    p50, p95 = np.nanpercentile(latencies, [50, 95])
+    megabytes = sum(client.node_megabytes(name) for name in client.processes)
+    details = f"p95 {p95:.0f} ms, {np.isnan(latencies).sum()} of {count} dropped"
+    row(f"Both nodes: {len(scans[0]):,} points at 10 Hz", p50, None, megabytes, details)
 
 
 def main() -> None:
@@ -134,18 +174,28 @@ def main() -> None:
     source = parser.parse_args().source
     with ros_client() as client:
         recording = open_source(source)
-        played = (event.content.rows for event in recording.play() if isinstance(event.content, Scan))
-        scans = list(itertools.islice(played, MAX_SCANS))
-        clustered = [Segmenter().step(rows) for rows in scans]
-        points, ids = points_of(clustered[0]), clustered[0]["cluster_id"]
-        clusters = [points[ids == i] for i in range(ids.max() + 1)]
+        scans = first_clouds(recording, MAX_SCANS)
+        clustered_scans = [Segmenter().step(scan) for scan in scans]
+
         heading(f"Completion of {source}")
-        codec(scans[0])
-        segmentation(scans)
-        completion([a for a, done in zip(clusters, Completer().complete(clusters), strict=True) if done.label == "car"])
-        pipeline(clustered)
-        command_line(source, scans[0], recording.scans)
-        nodes(client, scans)
+        time_codec(scans[0])
+        time_segmentation(scans)
+
+        cars = find_cars(clustered_scans[0])
+        time_completion_against("VCN", Vcn(), cars, points=1024, peer_batch=CARS_PER_SCAN)
+        time_completion_against("PCN", Pcn(), cars, points=16384, peer_batch=1)
+        time_completion_by_size(cars)
+
+        time_pipeline(clustered_scans, track=False)
+        time_pipeline(clustered_scans, track=True)
+        time_pipeline([densified(clusters) for clusters in clustered_scans[:6]], track=True)
+        time_pipeline([crowded(clusters) for clusters in clustered_scans[:6]], track=True)
+
+        time_command_line(source, scans[0], recording.scans)
+
+        client.start_pipeline()
+        time_nodes(client, [thinned(scan) for scan in scans], NODE_SCANS // 3)
+        time_nodes(client, scans, NODE_SCANS)
 
 
 if __name__ == "__main__":
