@@ -1,4 +1,4 @@
-"""One training step of PCN at 16,384 points, beside plain PyTorch with `torch.cdist`.
+"""One training step of PCN at 16,384 points, compared with plain PyTorch and `torch.cdist`.
 
 python benchmarks/training_speed.py [DEVICE]
 
@@ -6,6 +6,7 @@ Both run in float32, with Chamfer distance on both outputs and Adam. The clouds 
 """
 
 import sys
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -18,20 +19,30 @@ from pcn_ros.nn.network_config import NetworkConfig
 from pcn_ros.nn.ops.chamfer import chamfer
 from pcn_ros.simulate.vehicles import vehicle
 
-STEPS = {"pcn_ros": 20, "plain": 3}
+OUR_STEPS = 20
+PLAIN_STEPS = 3  # it is much slower
+INPUT_POINTS = 2048
+COMPLETE_POINTS = 16384
+CAR_DIAGONAL = 4.7  # metres
 
 
-def cars(count: int, rng: np.random.Generator) -> torch.Tensor:
+def random_cars(count: int, rng: np.random.Generator) -> torch.Tensor:
+    """(count, COMPLETE_POINTS, 3), centred and with a diagonal of about 1."""
     solids = [vehicle("car", rng).solid for _ in range(count)]
-    clouds = torch.tensor(np.array([sample_surface(s.vertices[s.faces], 16384, rng)[0][:, :3] for s in solids]))
-    return (clouds - clouds.mean(1, keepdim=True)).float() / 4.7
+    surfaces = []
+    for solid in solids:
+        points_with_normals, _ = sample_surface(solid.vertices[solid.faces], COMPLETE_POINTS, rng)
+        surfaces.append(points_with_normals[:, :3])
+    clouds = torch.tensor(np.array(surfaces))
+    return (clouds - clouds.mean(1, keepdim=True)).float() / CAR_DIAGONAL
 
 
-def stepper(network: torch.nn.Module, distance):
+def make_training_step(network: torch.nn.Module, distance: Callable) -> Callable[[torch.Tensor], float]:
     optimizer = torch.optim.Adam(network.parameters(), 1e-4, fused=True)
 
     def step(truth: torch.Tensor) -> float:
-        loss = sum(distance(cloud, truth).mean() for cloud in network(truth[:, :2048]))
+        outputs = network(truth[:, :INPUT_POINTS])
+        loss = sum(distance(cloud, truth).mean() for cloud in outputs)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -40,23 +51,32 @@ def stepper(network: torch.nn.Module, distance):
     return step
 
 
+def measure(batch_size: int, device: torch.device, rng: np.random.Generator) -> None:
+    """Print one row of the table. Memory and the arithmetic floor are measured on a CPU only."""
+    torch.manual_seed(0)
+    batches = [random_cars(batch_size, rng).to(device) for _ in range(OUR_STEPS)]
+    our_step = make_training_step(CompletionNetwork(NetworkConfig(encoder="pcn")).to(device), chamfer)
+    plain_step = make_training_step(Pcn().to(device), cdist_chamfer)
+
+    our_ms = milliseconds(our_step, batches)
+    plain_ms = milliseconds(plain_step, batches[:PLAIN_STEPS])
+    comparison = f"plain: {plain_ms / our_ms:.1f}x as long"
+    floor_ms = None
+    megabytes = None
+    if device.type == "cpu":
+        comparison += f", {added_megabytes(plain_step, batches[0]):,.0f} MB"
+        floor_ms = floor(multiply_adds(our_step, batches[0]))
+        megabytes = added_megabytes(our_step, batches[0])
+    row(f"Python: a step of PCN, batch {batch_size}", our_ms, floor_ms, megabytes, comparison)
+
+
 def main() -> None:
-    device, rng = torch.device(sys.argv[1] if len(sys.argv) > 1 else "cpu"), np.random.default_rng(0)
-    on_cpu = device.type == "cpu"
+    device = torch.device(sys.argv[1] if len(sys.argv) > 1 else "cpu")
+    batch_sizes = (1, 2) if device.type == "cpu" else (1, 8)
+    rng = np.random.default_rng(0)
     heading(f"Training on {device}")
-    for batch in (1, 2) if on_cpu else (1, 8):
-        torch.manual_seed(0)
-        batches = [cars(batch, rng).to(device) for _ in range(STEPS["pcn_ros"])]
-        ours, plain = (
-            stepper(CompletionNetwork(NetworkConfig(encoder="pcn")).to(device), chamfer),
-            stepper(Pcn().to(device), cdist_chamfer),
-        )
-        took, theirs = milliseconds(ours, batches), milliseconds(plain, batches[: STEPS["plain"]])
-        beside = f"plain: {theirs / took:.1f}x as long"
-        if on_cpu:
-            beside += f", {added_megabytes(plain, batches[0]):,.0f} MB"
-        costs = (floor(multiply_adds(ours, batches[0])), added_megabytes(ours, batches[0])) if on_cpu else (None, None)
-        row(f"Python: a step of PCN, batch {batch}", took, *costs, beside)
+    for batch_size in batch_sizes:
+        measure(batch_size, device, rng)
 
 
 if __name__ == "__main__":

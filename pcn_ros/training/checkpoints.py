@@ -1,4 +1,8 @@
-"""Saving and restoring all that a run needs to go on."""
+"""Saving and restoring everything that a run needs to resume.
+
+A checkpoint is a dictionary with the keys `format`, `part` (the stage's name), `step`, `weights` and `optimizers`.
+Lightning's own checkpoints are switched off.
+"""
 
 from copy import deepcopy
 from pathlib import Path
@@ -12,47 +16,64 @@ from pcn_ros.io.files import reading, writing
 
 FORMAT = 1
 
+Checkpoint = dict[str, Any]
 
-def read_checkpoint(path: Path, model: torch.nn.Module) -> dict[str, Any]:
+
+def load_checkpoint(path: Path, model: torch.nn.Module) -> Checkpoint:
+    """Load the weights into `model` and return the checkpoint. It is empty if the file does not exist."""
     if not path.exists():
         return {}
     with reading(path, "checkpoint", ModelError):
-        saved: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-        if saved["format"] != FORMAT:
-            raise ModelError(f"checkpoint format {saved['format']}, but this pcn_ros reads format {FORMAT}")
-        model.load_state_dict(saved["weights"])
-    return saved
+        checkpoint: Checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        if checkpoint["format"] != FORMAT:
+            raise ModelError(f"checkpoint format {checkpoint['format']}, but this pcn_ros reads format {FORMAT}")
+        model.load_state_dict(checkpoint["weights"])
+    return checkpoint
 
 
-class Keeper(Callback):
-    """A checkpoint is written once the next step's loss has shown it to be good, or at the end of the stage."""
+class CheckpointCallback(Callback):
+    """Restores the optimizers at the start of a stage, and saves a checkpoint every `interval` steps.
 
-    def __init__(self, path: Path, every: int, saved: dict[str, Any]) -> None:
-        self._path, self._every, self._saved = path, every, saved
-        self._unproven: dict[str, Any] = {}
+    A checkpoint is held back until the next step has given a finite loss, or until the stage ends, so weights that
+    have diverged never replace a good checkpoint.
+    """
+
+    def __init__(self, path: Path, interval: int, resume_from: Checkpoint) -> None:
+        self._path = path
+        self._interval = interval
+        self._resume_from = resume_from
+        self._pending: Checkpoint = {}
 
     def on_train_start(self, trainer: Trainer, task: Any) -> None:
-        place = (task.part, self._saved.get("step", 0))
-        if trainer.strategy.broadcast(place) != place:
+        position = (task.stage_name, self._resume_from.get("step", 0))
+        if trainer.strategy.broadcast(position) != position:
             raise PcnError(f"{self._path} differs between the machines: give them one shared folder")
-        for optimizer, state in zip(trainer.optimizers, self._saved.get("optimizers", ()), strict=False):
+        optimizer_states = self._resume_from.get("optimizers", ())
+        for optimizer, state in zip(trainer.optimizers, optimizer_states, strict=False):
             optimizer.load_state_dict(state)
 
     def on_train_batch_end(self, trainer: Trainer, task: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
-        step = batch[0] + 1
-        self._write()
-        if trainer.is_global_zero and (step % self._every == 0 or step == task.stage.steps):
-            optimizers = [each.state_dict() for each in trainer.optimizers]
-            state = {"format": FORMAT, "part": task.part, "step": step, "weights": task.model.state_dict()}
-            self._unproven = deepcopy({**state, "optimizers": optimizers})
+        self._write_pending()
+        steps_done = batch.step + 1
+        is_due = steps_done % self._interval == 0 or steps_done == task.stage.steps
+        if trainer.is_global_zero and is_due:
+            checkpoint = {
+                "format": FORMAT,
+                "part": task.stage_name,
+                "step": steps_done,
+                "weights": task.model.state_dict(),
+                "optimizers": [optimizer.state_dict() for optimizer in trainer.optimizers],
+            }
+            self._pending = deepcopy(checkpoint)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if not all(value.isfinite().all() for value in pl_module.parameters()):
+        if not all(parameter.isfinite().all() for parameter in pl_module.parameters()):
             raise PcnError("the last step left weights that are not finite: lower the learning_rate")
-        self._write()
+        self._write_pending()
 
-    def _write(self) -> None:
-        if self._unproven:
-            with writing(self._path, overwrite=True) as scratch:
-                torch.save(self._unproven, scratch)
-            self._unproven = {}
+    def _write_pending(self) -> None:
+        if not self._pending:
+            return
+        with writing(self._path, overwrite=True) as scratch:
+            torch.save(self._pending, scratch)
+        self._pending = {}

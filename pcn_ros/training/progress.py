@@ -1,4 +1,4 @@
-"""What a run shows while it goes: progress, and curves and sample clouds for TensorBoard."""
+"""What a run reports while it trains: its progress, and loss curves and sample clouds for TensorBoard."""
 
 from typing import Any
 
@@ -6,26 +6,38 @@ import numpy as np
 from lightning.pytorch import Callback, Trainer
 from torch.utils.tensorboard import SummaryWriter
 
-from pcn_ros.training.tasks import Progress
+from pcn_ros.training.tasks import Progress, TrainingTask
 from pcn_ros.viewer.sheet import draw_sheet
 
-CURVE_EVERY, SAMPLES = 10, 4
+LOSS_INTERVAL = 10  # steps between the points of a loss curve
+SAMPLE_COUNT = 4  # examples in a picture
 
 
-class Reporter(Callback):
-    def __init__(self, curves: SummaryWriter, samples_every: int, progress: Progress) -> None:
-        self._curves, self._samples_every, self._progress = curves, samples_every, progress
+class ProgressCallback(Callback):
+    def __init__(self, writer: SummaryWriter, sample_interval: int, progress: Progress) -> None:
+        self._writer = writer
+        self._sample_interval = sample_interval
+        self._progress = progress
 
     def on_train_batch_end(self, trainer: Trainer, task: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
-        step = batch[0] + 1
-        if step % CURVE_EVERY == 0:
-            for name, value in task.latest.items():
-                self._curves.add_scalar(f"{task.part}/{name}", value, step)
-        if task.samples and (step % self._samples_every == 0 or step == task.stage.steps):
-            samples = {name: clouds[:SAMPLES].detach().float().cpu() for name, clouds in task.samples.items()}
-            for name, clouds in samples.items():
-                self._curves.add_mesh(f"{task.part}/{name}", clouds[:1], global_step=step)
-            rows = [("", [cloud.numpy() for cloud in row]) for row in zip(*samples.values(), strict=True)]
-            sheet = np.asarray(draw_sheet(list(samples), rows))
-            self._curves.add_image(f"{task.part}/samples", sheet, step, dataformats="HWC")
-        self._progress(task.part, step, task.stage.steps, task.latest["loss"])
+        steps_done = batch.step + 1
+        if steps_done % LOSS_INTERVAL == 0:
+            self._log_losses(task, steps_done)
+        samples_are_due = steps_done % self._sample_interval == 0 or steps_done == task.stage.steps
+        if task.sample_clouds and samples_are_due:
+            self._log_samples(task, steps_done)
+        self._progress(task.stage_name, steps_done, task.stage.steps, task.latest_losses["loss"])
+
+    def _log_losses(self, task: TrainingTask, step: int) -> None:
+        for name, value in task.latest_losses.items():
+            self._writer.add_scalar(f"{task.stage_name}/{name}", value, step)
+
+    def _log_samples(self, task: TrainingTask, step: int) -> None:
+        """Log the first example in 3D, and a picture with one row for each of the first few."""
+        samples = {name: clouds[:SAMPLE_COUNT].detach().float().cpu() for name, clouds in task.sample_clouds.items()}
+        for name, clouds in samples.items():
+            self._writer.add_mesh(f"{task.stage_name}/{name}", clouds[:1], global_step=step)
+        examples = zip(*samples.values(), strict=True)
+        sheet_rows = [("", [cloud.numpy() for cloud in example]) for example in examples]
+        sheet = np.asarray(draw_sheet(list(samples), sheet_rows))
+        self._writer.add_image(f"{task.stage_name}/samples", sheet, step, dataformats="HWC")

@@ -1,4 +1,4 @@
-"""Processes for making data, and for runs side by side."""
+"""A process pool for generating data, and for running several trainings side by side."""
 
 import multiprocessing
 import signal
@@ -11,17 +11,21 @@ from pcn_ros.errors import PcnError
 
 
 @contextmanager
-def workers(count: int) -> Iterator[ProcessPoolExecutor]:
-    """Ctrl-C ends them in silence. After any failure, the jobs are dropped, those under way too."""
-    quiet = (signal.SIGINT, signal.SIG_DFL)
-    others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), signal.signal, quiet)
+def worker_pool(count: int) -> Iterator[ProcessPoolExecutor]:
+    """Ctrl-C ends the workers without a traceback. Any failure cancels all jobs, including the running ones."""
+    earlier_children = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(
+        max_workers=count,
+        mp_context=multiprocessing.get_context("spawn"),
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_DFL),
+    )
     try:
         yield pool
     except BrokenProcessPool:
         raise PcnError("a worker process died: use fewer --workers if memory is short, or another --seed") from None
     except BaseException:
-        for worker in set(multiprocessing.active_children()) - others:
+        for worker in set(multiprocessing.active_children()) - earlier_children:
             worker.kill()
         raise
     finally:

@@ -1,1 +1,1 @@
-"""Data sets: making them, reading them and drawing batches from them."""
+"""Data sets: generating them, reading them and drawing batches from them."""

@@ -1,6 +1,5 @@
-"""Batches of clusters from simulated streets, varied at random."""
+"""Batches of clusters from simulated streets."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,84 +11,54 @@ from pcn_ros.classes import DECLINED
 from pcn_ros.geometry import Array, Clusters
 from pcn_ros.nn.road.model import ModelConfig
 from pcn_ros.nn.road.views import MAX_SPAN, Views, view
+from pcn_ros.training.data.augmentation import mirror_and_jitter, occlude, stretch_clusters
 from pcn_ros.training.data.dataset import LabelledClusters
-
-# The simulated cars average 4.03 m. This brings them near 3.9 m, the usual figure for KITTI's.
-MEAN_STRETCH = 0.96
 
 
 @dataclass(frozen=True)
-class Batch:
+class ClusterBatch:
     views: Views
-    class_ids: Tensor
-    boxes: Tensor  # in each view's frame
-    surfaces: Tensor | None  # (B, N, 3), each in a box of side 1
+    class_ids: Tensor  # (B,)
+    boxes: Tensor  # (B, 7), each in its view's frame
+    surfaces: Tensor | None  # (B, N, 3), each scaled to a unit cube
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> "ClusterBatch":
         surfaces = None if self.surfaces is None else self.surfaces.to(device)
-        return Batch(self.views.to(device), self.class_ids.to(device), self.boxes.to(device), surfaces)
+        return ClusterBatch(self.views.to(device), self.class_ids.to(device), self.boxes.to(device), surfaces)
 
 
-class Batches:
-    """`clutter_weight` is how much less often than an object a piece of clutter is drawn. At 0, surfaces come too."""
+class ClusterSampler:
+    def __init__(self, dataset: LabelledClusters, config: ModelConfig, batch_size: int, clutter_weight: float) -> None:
+        """`clutter_weight` is how likely a piece of clutter is to be drawn, relative to an object.
 
-    def __init__(self, examples: LabelledClusters, config: ModelConfig, size: int, clutter_weight: float) -> None:
-        self._examples, self._config, self._size = examples, config, size
+        Clutter has no true surface, so batches carry surfaces only when the weight is 0.
+        """
+        self._dataset = dataset
+        self._config = config
+        self._batch_size = batch_size
         self._with_surfaces = clutter_weight == 0
-        self._edges = np.cumsum(np.where(examples.class_ids == DECLINED, clutter_weight, 1.0))
+        self._cumulative_weights = np.cumsum(np.where(dataset.class_ids == DECLINED, clutter_weight, 1.0))
 
-    def draw(self, rng: Generator) -> Batch:
-        rows = np.searchsorted(self._edges, rng.random(self._size) * self._edges[-1], side="right")
-        clusters, boxes = _vary(self._examples.clusters(rows), self._examples.boxes[rows], rng)
-        clusters, boxes = _stretch(clusters, boxes, rng)
-        return self._batch(rows, _hide(clusters, self._config.min_points, rng), boxes)
+    def draw(self, rng: Generator) -> ClusterBatch:
+        """A random batch, with augmentation."""
+        draws = rng.random(self._batch_size) * self._cumulative_weights[-1]
+        indices = np.searchsorted(self._cumulative_weights, draws, side="right")
+        clusters, boxes = mirror_and_jitter(self._dataset.clusters(indices), self._dataset.boxes[indices], rng)
+        clusters, boxes = stretch_clusters(clusters, boxes, rng)
+        clusters = occlude(clusters, self._config.min_points, rng)
+        return self._collate(indices, clusters, boxes)
 
-    def plain(self, rows: Array) -> Batch:
-        return self._batch(rows, self._examples.clusters(rows), self._examples.boxes[rows])
+    def without_augmentation(self, indices: Array) -> ClusterBatch:
+        return self._collate(indices, self._dataset.clusters(indices), self._dataset.boxes[indices])
 
-    def _batch(self, rows: Array, clusters: Clusters, boxes: Array) -> Batch:
+    def _collate(self, indices: Array, clusters: Clusters, boxes: Array) -> ClusterBatch:
+        """Clusters that are too large for the network are left out."""
         low, high = clusters.bounds
         fits = (high - low).max(axis=1) <= MAX_SPAN
-        views, rows, examples = view(clusters.select(fits), self._config.input_points), rows[fits], self._examples
-        surfaces = torch.from_numpy(examples.surfaces[examples.surface_ids[rows]]) if self._with_surfaces else None
-        class_ids = torch.from_numpy(examples.class_ids[rows])
-        return Batch(views, class_ids, views.boxes_from_sensor(boxes[fits]), surfaces)
-
-
-def _vary(clusters: Clusters, boxes: Array, rng: Generator) -> tuple[Clusters, Array]:
-    """Mirror half, and change each one's size and height a little."""
-    side, size = rng.choice([-1.0, 1.0], len(clusters)), rng.normal(1, 0.012, len(clusters))
-    scale, lift = np.stack([size, size * side, size]), rng.normal(0, 0.08, len(clusters))
-    xyz = clusters.xyz * clusters.per_point(scale)
-    xyz[2] += clusters.per_point(lift)
-    boxes = np.column_stack([boxes[:, :3] * scale.T, boxes[:, 3:6] * size[:, None], boxes[:, 6] * side])
-    boxes[:, 2] += lift
-    return Clusters(xyz, clusters.counts), boxes
-
-
-def _stretch(clusters: Clusters, boxes: Array, rng: Generator) -> tuple[Clusters, Array]:
-    """Change length and height apart, so that the simulator's proportions are not learnt too exactly."""
-    longer, taller = rng.normal((MEAN_STRETCH - 1, 0), (0.04, 0.03), (len(clusters), 2)).T
-    low, high = clusters.bounds
-    forward = np.stack([np.cos(boxes[:, 6]), np.sin(boxes[:, 6])])
-
-    def stretched(xyz: Array, spread: Callable[[Array], Array]) -> Array:
-        offset, axis = xyz - spread((low + high).T / 2), spread(forward)
-        along = spread(longer) * (offset[:2] * axis).sum(axis=0)
-        return xyz + np.vstack([along * axis, spread(taller) * offset[2]])
-
-    size = boxes[:, 3:6] * (1 + np.column_stack([longer, 0 * longer, taller]))
-    boxes = np.column_stack([stretched(boxes[:, :3].T, np.asarray).T, size, boxes[:, 6]])
-    return Clusters(stretched(clusters.xyz, clusters.per_point), clusters.counts), boxes
-
-
-def _hide(clusters: Clusters, min_points: int, rng: Generator) -> Clusters:
-    """Hide a side of some clusters, the foot of some, and random points of some."""
-    count, (x, y, z) = len(clusters), clusters.xyz
-    pivot_x, pivot_y, pivot_z = clusters.xyz[:, clusters.starts + rng.integers(clusters.counts)]
-    side = rng.choice([-1, 0, 1], count, p=[0.04, 0.92, 0.04])
-    kept = clusters.per_point(side * pivot_x) * y >= clusters.per_point(side * pivot_y) * x
-    kept &= z >= clusters.per_point(np.where(rng.random(count) < 0.04, pivot_z, -np.inf))
-    kept &= rng.random(len(x), np.float32) < clusters.per_point(np.minimum(rng.uniform(0.3, 3.5, count), 1))
-    too_few = np.add.reduceat(kept, clusters.starts, dtype=np.intp) < min_points
-    return clusters.keep_points(kept | clusters.per_point(too_few))
+        indices = indices[fits]
+        views = view(clusters.select(fits), self._config.input_points)
+        class_ids = torch.from_numpy(self._dataset.class_ids[indices])
+        surfaces = None
+        if self._with_surfaces:
+            surfaces = torch.from_numpy(self._dataset.surfaces[self._dataset.surface_ids[indices]])
+        return ClusterBatch(views, class_ids, views.boxes_from_sensor(boxes[fits]), surfaces)

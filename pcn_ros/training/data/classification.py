@@ -1,141 +1,63 @@
-"""Clouds with a category, and perhaps a label on each point, from any kind of folder that holds such."""
+"""Data for classification and labelling: normalised clouds, split into a training set and a test set."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from pcn_ros.classes import CLASSES
 from pcn_ros.errors import InputError
-from pcn_ros.geometry import Array, sample_surface
-from pcn_ros.io import pairs, part_sets
-from pcn_ros.io.files import reading
-from pcn_ros.io.labels import SUFFIX, FaceLabels
-from pcn_ros.io.meshes import read_mesh
 from pcn_ros.nn.recognition import to_unit_ball
-from pcn_ros.training.data import dataset
-from pcn_ros.training.data.mesh_folder import find_meshes
-from pcn_ros.training.data.splits import number_of, places_in_category
+from pcn_ros.training.data.classification_sources import NO_LABELS_MESSAGE, LabelledCloud, open_source
+from pcn_ros.training.data.splits import shuffled_ranks
 from pcn_ros.training.recipe import FOLDS, RecognitionRecipe
 
-# Of the points that a network takes, this many times as many are kept of a surface.
-SPARE = 2
-STREET_CLUSTERS = 50_000
-NO_LABELS = "no labelled points in it; use the ShapeNet part layout, label files or `pcn_ros data --vehicles N`"
 
-
-class Specimen(NamedTuple):
-    category: str
-    name: str  # of the shape; its scans share it
-    tested: bool | None  # as the data set says, if it does
-    points: Array
-    labels: Array | None = None
-
-
-class Specimens(NamedTuple):
-    taught: list[Specimen]
-    tested: list[Specimen]
-    names: list[str]
+class ClassificationData(NamedTuple):
+    train: list[LabelledCloud]
+    test: list[LabelledCloud]
+    names: list[str]  # of the classes, or for labelling of the point labels
 
     def summary(self) -> dict[str, object]:
-        digest = hashlib.sha256(repr([(each.category, each.name, len(each.points)) for each in self.taught]).encode())
-        return {"clouds": len(self.taught), "sha256": digest.hexdigest()}
+        """What identifies the training set in a run's record."""
+        contents = [(cloud.category, cloud.name, len(cloud.points)) for cloud in self.train]
+        return {"clouds": len(self.train), "sha256": hashlib.sha256(repr(contents).encode()).hexdigest()}
 
 
-def read_specimens(data: Path, recipe: RecognitionRecipe, report: Callable[[str], None]) -> Specimens:
-    """For labelling, each point's label is a place in `names`."""
-    columns, found = 3 + recipe.network.attributes, []
-    names: list[str] = []
-    for each in _read(data, recipe, names, report):
-        if each.points.shape[1] < columns:
-            raise InputError(f"{data}: its points have no normals, so set network.attributes to 0")
-        if recipe.task == "labelling" and each.labels is None:
-            raise InputError(f"{data}: {NO_LABELS}")
-        found.append(each._replace(points=to_unit_ball(each.points[:, :columns])))
-    if recipe.task == "classification":
-        names = sorted({each.category for each in found})
+def read_classification_data(
+    data: Path, recipe: RecognitionRecipe, report: Callable[[str], None]
+) -> ClassificationData:
+    """Read a folder of any supported layout. `report` is told of each file that is left out."""
+    source = open_source(data, recipe, report)
+    clouds = [_normalise(cloud, recipe, data) for cloud in source.clouds]
+
+    names = source.label_names if recipe.task == "labelling" else sorted({cloud.category for cloud in clouds})
     if len(names) < 2:
         raise InputError(f"{data}: {recipe.task} needs two classes or more, each in a folder of its own")
-    if recipe.fold or len({bool(each.tested) for each in found}) < 2:
-        places = places_in_category(((each.category, each.name) for each in found), seed=0)
-        # The first of a category is taught in every fold but the last.
-        found = [e._replace(tested=(places[e.category, e.name] - 1) % FOLDS == max(recipe.fold - 1, 0)) for e in found]
-    taught, tested = ([each for each in found if bool(each.tested) == wanted] for wanted in (False, True))
-    if not (taught and tested):
+
+    has_own_split = {cloud.is_test for cloud in clouds} == {False, True}
+    if recipe.fold or not has_own_split:
+        clouds = _hold_out_fold(clouds, recipe.fold or 1)
+    train = [cloud for cloud in clouds if not cloud.is_test]
+    test = [cloud for cloud in clouds if cloud.is_test]
+    if not (train and test):
         raise InputError(f"{data}: too few shapes to hold some out; a category needs {FOLDS} or more")
-    return Specimens(taught, tested, names)
+    return ClassificationData(train, test, names)
 
 
-def _read(data: Path, recipe: RecognitionRecipe, names: list[str], report: Callable[[str], None]) -> Iterator[Specimen]:
-    """Sources with labels add their names."""
-    count = SPARE * recipe.network.input_points
-    if pairs.holds_pairs(data):
-        return _from_pairs(data, recipe.scans, count)
-    if recipe.scans:
-        raise InputError(f"{data}: `scans` needs pairs of clouds; make them with `pcn_ros data --pairs`")
-    if (data / dataset.INDEX).is_file():
-        return _from_streets(data)
-    if paths := sorted(data.glob(f"[!.]*{SUFFIX}")):
-        names += ["bad", "good"]
-        return _from_label_files(paths, count)
-    if recipe.task == "labelling" or any((data / name).exists() for name in (part_sets.CATEGORIES, part_sets.INDEX)):
-        if not (files := part_sets.find_part_files(data)):
-            raise InputError(f"{data}: {NO_LABELS}")
-        return _from_part_files(files, part_sets.read_label_names(data), names)
-    return _from_meshes(data, count, report)
+def _normalise(cloud: LabelledCloud, recipe: RecognitionRecipe, data: Path) -> LabelledCloud:
+    """Check that the cloud has what the recipe needs, drop its other columns, and scale it into the unit ball."""
+    columns = 3 + recipe.network.attributes
+    if cloud.points.shape[1] < columns:
+        raise InputError(f"{data}: its points have no normals, so set network.attributes to 0")
+    if recipe.task == "labelling" and cloud.labels is None:
+        raise InputError(f"{data}: {NO_LABELS_MESSAGE}")
+    return cloud._replace(points=to_unit_ball(cloud.points[:, :columns]))
 
 
-def _from_pairs(data: Path, scans: bool, count: int) -> Iterator[Specimen]:
-    rng = np.random.default_rng(0)
-    for split in pairs.SPLITS:
-        for shape in pairs.read_split(data, split, optional=split != "train"):
-            for path in shape.partials if scans else [shape.complete]:
-                yield Specimen(
-                    shape.category, shape.name, split == "test", rng.permutation(pairs.read_points(path))[:count]
-                )
+def _hold_out_fold(clouds: list[LabelledCloud], fold: int) -> list[LabelledCloud]:
+    """Mark one fold (1 to FOLDS) of each category as the test set. The scans of a shape stay together.
 
-
-def _from_streets(data: Path) -> Iterator[Specimen]:
-    for tested, examples in enumerate(dataset.load_split(data)):
-        for row in range(min(len(examples), STREET_CLUSTERS)):
-            points = examples.clusters(np.array([row])).xyz.T
-            yield Specimen(CLASSES[examples.class_ids[row]], f"{tested} {row}", bool(tested), points)
-
-
-def _from_label_files(paths: list[Path], count: int) -> Iterator[Specimen]:
-    for path in paths:
-        labels, rng = FaceLabels.load(path), np.random.default_rng(number_of(path.name))
-        with reading(path, "label file"):
-            points, faces = sample_surface(labels.vertices[labels.faces], count, rng)
-        yield Specimen("part", path.name, None, points, labels.good[faces].astype(np.int16))
-
-
-def _from_part_files(files: list[part_sets.PartFile], given: list[str], names: list[str]) -> Iterator[Specimen]:
-    """Without given names, each category's labels are its own: the two layouts number them differently."""
-    clouds = [part_sets.read_part_file(each.path) for each in files]
-    keys = [
-        [(each.category, int(n)) for n in np.unique(labels)] for each, (_, labels) in zip(files, clouds, strict=True)
-    ]
-    places = {key: place for place, key in enumerate(sorted({key for some in keys for key in some}))}
-    names += given or [f"{category} {number}" for category, number in places]
-    for each, (points, labels), own in zip(files, clouds, keys, strict=True):
-        if not given:
-            labels = np.array([places[key] for key in own], np.int16)[np.unique(labels, return_inverse=True)[1]]
-        elif labels.max() >= len(given):
-            raise InputError(f"{each.path}: label {labels.max()}, but {part_sets.INDEX} names only {len(given)}")
-        yield Specimen(each.category, each.path.stem, each.tested, points, labels)
-
-
-def _from_meshes(data: Path, count: int, report: Callable[[str], None]) -> Iterator[Specimen]:
-    """As ModelNet has them: `<class>/train/` and `<class>/test/`, or all in `<class>/`."""
-    for (category, name), path in find_meshes(data, report).items():
-        try:
-            vertices, faces, _ = read_mesh(path)
-            with reading(path, "mesh"):
-                points = sample_surface(vertices[faces], count, np.random.default_rng(number_of(name)))[0]
-        except InputError as error:
-            report(f"left out {error}")
-            continue
-        yield Specimen(category, name, "test" in map(str.lower, path.relative_to(data).parts[1:-1]), points)
+    Rank 0 falls in the last fold, so in the other folds even a category with one shape is trained on.
+    """
+    ranks = shuffled_ranks(((cloud.category, cloud.name) for cloud in clouds), seed=0)
+    return [cloud._replace(is_test=ranks[cloud.category, cloud.name] % FOLDS == fold % FOLDS) for cloud in clouds]

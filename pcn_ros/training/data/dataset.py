@@ -1,4 +1,4 @@
-"""The data set on disk: `dataset.yaml` and numbered .npz shards of labelled clusters."""
+"""The street data set on disk: `dataset.yaml` and numbered .npz shards of labelled clusters."""
 
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -14,18 +14,21 @@ from pcn_ros.io.files import read_data_index, reading, write_mapping
 
 FORMAT = 1
 INDEX = "dataset.yaml"
-NO_SURFACE, SURFACE_POINTS = -1, 2048
-SHARDS_PER_HELD_OUT = 40
+NO_SURFACE = -1  # the surface ID of clutter
+SURFACE_POINTS = 2048
+SHARDS_PER_HELD_OUT = 40  # one shard in this many is held out, and at least one
 
 
 @dataclass(frozen=True)
 class LabelledClusters:
+    """The field names are also the names of a shard's arrays."""
+
     points: Array  # (N, 3) in the sensor frame, one cluster after another
-    counts: Array
-    class_ids: Array
-    boxes: Array
-    surface_ids: Array  # a row of `surfaces`, or NO_SURFACE for clutter
-    surfaces: Array  # (shapes, SURFACE_POINTS, 3), each in a box of side 1 about the origin
+    counts: Array  # (clusters,) points in each
+    class_ids: Array  # (clusters,) indices into CLASSES
+    boxes: Array  # (clusters, 7): centre, size and yaw; all ones for clutter
+    surface_ids: Array  # (clusters,) indices into `surfaces`, or NO_SURFACE
+    surfaces: Array  # (shapes, SURFACE_POINTS, 3), each scaled to a unit cube about the origin
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -34,44 +37,56 @@ class LabelledClusters:
     def _starts(self) -> Array:
         return np.cumsum(self.counts) - self.counts
 
-    def clusters(self, rows: Array) -> Clusters:
-        counts = self.counts[rows]
-        members = np.repeat(self._starts[rows], counts) + index_in_group(counts)
-        return Clusters(np.ascontiguousarray(self.points.take(members, axis=0).T, np.float64), counts)
+    def clusters(self, indices: Array) -> Clusters:
+        counts = self.counts[indices]
+        point_indices = np.repeat(self._starts[indices], counts) + index_in_group(counts)
+        points = self.points.take(point_indices, axis=0)
+        return Clusters(np.ascontiguousarray(points.T, np.float64), counts)
 
     def save(self, folder: Path, shard: int) -> None:
-        np.savez(_shard_path(folder, shard), **{field.name: getattr(self, field.name) for field in fields(self)})
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        np.savez(_shard_path(folder, shard), **arrays)
 
     @classmethod
     def load(cls, folder: Path, shards: range) -> "LabelledClusters":
-        columns: dict[str, list[Array]] = {field.name: [] for field in fields(cls)}
-        for path in (_shard_path(folder, shard) for shard in shards):
-            earlier_surfaces = sum(map(len, columns["surfaces"]))
-            with reading(path, "data shard"), np.load(path) as arrays:
-                for name, parts in columns.items():
-                    parts.append(arrays[name])
-            ids = columns["surface_ids"][-1]
-            ids[ids != NO_SURFACE] += earlier_surfaces
-        return cls(**{name: np.concatenate(parts) for name, parts in columns.items()})
+        """Read several shards and concatenate them."""
+        arrays_by_field: dict[str, list[Array]] = {field.name: [] for field in fields(cls)}
+        earlier_surfaces = 0
+        for shard in shards:
+            path = _shard_path(folder, shard)
+            with reading(path, "data shard"), np.load(path) as stored:
+                for name, arrays in arrays_by_field.items():
+                    arrays.append(stored[name])
+            # Each shard numbers its surfaces from 0.
+            surface_ids = arrays_by_field["surface_ids"][-1]
+            surface_ids[surface_ids != NO_SURFACE] += earlier_surfaces
+            earlier_surfaces += len(arrays_by_field["surfaces"][-1])
+        return cls(**{name: np.concatenate(arrays) for name, arrays in arrays_by_field.items()})
 
 
 def _shard_path(folder: Path, shard: int) -> Path:
     return folder / f"shard-{shard:05}.npz"
 
 
-def write_index(folder: Path, shards: int, origin: dict[str, Any]) -> None:
-    labels = "computed by the pcn_ros simulator"
-    write_mapping(
-        folder / INDEX, {"format": FORMAT, "classes": list(CLASSES), "labels": labels, "shards": shards, **origin}
-    )
+def write_index(folder: Path, shard_count: int, provenance: dict[str, Any]) -> None:
+    index = {
+        "format": FORMAT,
+        "classes": list(CLASSES),
+        "labels": "computed by the pcn_ros simulator",
+        "shards": shard_count,
+        **provenance,
+    }
+    write_mapping(folder / INDEX, index)
 
 
 def load_split(folder: Path) -> tuple[LabelledClusters, LabelledClusters]:
-    """The examples to train on, and those held out. The two share no street and no procedural shape."""
+    """The clusters to train on, and those held out. The two share no street and no procedural shape."""
     if not (folder / INDEX).is_file():
         raise InputError(f"{folder}: not a data set (it has no {INDEX}); make one with `pcn_ros data -o FOLDER`")
     index = read_data_index(folder / INDEX, FORMAT)
     with reading(folder / INDEX, "data set index"):
         shards = range(index["shards"])
-    held_out = max(len(shards) // SHARDS_PER_HELD_OUT, 1)
-    return LabelledClusters.load(folder, shards[held_out:]), LabelledClusters.load(folder, shards[:held_out])
+    held_out_count = max(len(shards) // SHARDS_PER_HELD_OUT, 1)
+    training_set = LabelledClusters.load(folder, shards[held_out_count:])
+    held_out = LabelledClusters.load(folder, shards[:held_out_count])
+    return training_set, held_out

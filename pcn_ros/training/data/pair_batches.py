@@ -15,60 +15,90 @@ from pcn_ros.nn.ops.sampling import resample
 from pcn_ros.training.recipe import NetworkRecipe
 
 CACHED_FILES = 4096
+MAX_OCCLUDED_SHARE = 0.5  # of a scan's points, in the occlusion pretext
 
 
 @dataclass(frozen=True)
-class PairBatch:
-    seen: Tensor
-    target: Tensor  # clouds, or categories
+class CloudBatch:
+    inputs: Tensor  # (B, N, 3), or (B, N, 6) with normals
+    target: Tensor  # (B, M, 3) clouds, (B,) classes or (B, N) point labels
 
-    def to(self, device: torch.device) -> "PairBatch":
-        return PairBatch(self.seen.to(device), self.target.to(device))
+    def to(self, device: torch.device) -> "CloudBatch":
+        return CloudBatch(self.inputs.to(device), self.target.to(device))
 
 
-class PairBatches:
-    """Complete clouds come from the recipe's share of each category. The pretexts get every partial one."""
+class PairSampler:
+    """Only the recipe's `share` of each category gives complete clouds. The pretexts use the scans of every shape."""
 
     def __init__(self, shapes: list[ScannedShape], recipe: NetworkRecipe) -> None:
-        self._shapes, self._recipe, self._read = shapes, recipe, lru_cache(CACHED_FILES)(read_points)
+        self._shapes = shapes
+        self._recipe = recipe
+        self._read_points = lru_cache(CACHED_FILES)(read_points)
         self.categories = sorted({shape.category for shape in shapes})
-        self.taught: list[ScannedShape] = []
+        self.supervised_shapes: list[ScannedShape] = []
         for category in self.categories:
             members = [shape for shape in shapes if shape.category == category]
-            order = np.random.default_rng(recipe.seed).permutation(len(members))
-            self.taught += [members[i] for i in sorted(order[: max(round(recipe.share * len(members)), 1)])]
+            count = max(round(recipe.share * len(members)), 1)
+            chosen = np.random.default_rng(recipe.seed).permutation(len(members))[:count]
+            self.supervised_shapes += [members[index] for index in sorted(chosen)]
 
-    def pairs(self, rng: Generator) -> PairBatch:
-        shapes = self._some(self.taught, rng)
-        whole = [self._read(shape.complete) for shape in shapes]
-        return self._batch(whole if self._recipe.network.autoencoder else self._scans(shapes, rng), whole, rng)
+    def draw_pairs(self, rng: Generator) -> CloudBatch:
+        """Scans with their complete clouds. An auto-encoder gets the complete cloud as its input too."""
+        shapes = self._draw_shapes(self.supervised_shapes, rng)
+        complete = [self._read_points(shape.complete) for shape in shapes]
+        inputs = complete if self._recipe.network.autoencoder else self._draw_scans(shapes, rng)
+        return self._augment_pairs(inputs, complete, rng)
 
-    def classes(self, rng: Generator) -> PairBatch:
-        shapes = self._some(self._shapes, rng)
-        scans = self._scans(shapes, rng)
-        labels = torch.tensor([self.categories.index(shape.category) for shape in shapes])
-        return PairBatch(self._batch(scans, scans, rng).seen, labels)
+    def draw_classes(self, rng: Generator) -> CloudBatch:
+        """Scans with the indices of their categories."""
+        shapes = self._draw_shapes(self._shapes, rng)
+        scans = self._draw_scans(shapes, rng)
+        scales = self._draw_scales(rng)
+        inputs = _resample_and_scale(scans, self._recipe.network.input_points, scales, rng)
+        classes = torch.tensor([self.categories.index(shape.category) for shape in shapes])
+        return CloudBatch(inputs, classes)
 
-    def occlusion(self, rng: Generator) -> PairBatch:
-        """From a scan with one side cut away, to the whole scan and its mirror image. It needs no label."""
-        scans = self._scans(self._some(self._shapes, rng), rng)
-        cut = [scan[np.argsort(scan @ rng.normal(size=3))[int(rng.uniform(0, 0.5) * len(scan)) :]] for scan in scans]
-        return self._batch(cut, [np.vstack([scan, scan * MIRROR]) for scan in scans], rng)
+    def draw_occluded(self, rng: Generator) -> CloudBatch:
+        """Scans with one side cut away. The target is the whole scan with its mirror image, so no label is needed."""
+        shapes = self._draw_shapes(self._shapes, rng)
+        scans = self._draw_scans(shapes, rng)
+        inputs = [_cut_one_side(scan, rng) for scan in scans]
+        targets = [np.vstack([scan, scan * MIRROR]) for scan in scans]
+        return self._augment_pairs(inputs, targets, rng)
 
-    def _some(self, shapes: list[ScannedShape], rng: Generator) -> list[ScannedShape]:
-        return [shapes[i] for i in rng.integers(len(shapes), size=self._recipe.shape.batch)]
+    def _draw_shapes(self, shapes: list[ScannedShape], rng: Generator) -> list[ScannedShape]:
+        return [shapes[index] for index in rng.integers(len(shapes), size=self._recipe.shape.batch)]
 
-    def _scans(self, shapes: list[ScannedShape], rng: Generator) -> list[Array]:
-        return [self._read(shape.partials[rng.integers(len(shape.partials))]) for shape in shapes]
+    def _draw_scans(self, shapes: list[ScannedShape], rng: Generator) -> list[Array]:
+        """One random scan of each shape."""
+        return [self._read_points(shape.partials[rng.integers(len(shape.partials))]) for shape in shapes]
 
-    def _batch(self, seen: list[Array], targets: list[Array], rng: Generator) -> PairBatch:
-        """Half are mirrored. All are stretched, and brought back to their own size."""
-        plan, stretch = self._recipe.network, self._recipe.stretch
-        scale = rng.uniform(1 - stretch, 1 + stretch, (len(seen), 1, 3))
-        scale /= np.sqrt(np.mean(scale**2, axis=2, keepdims=True))
-        scale[rng.random(len(seen)) < 0.5] *= MIRROR
-        clouds = (
-            torch.from_numpy(np.stack([resample(cloud, count, rng) for cloud in clouds]) * scale).float()
-            for clouds, count in ((seen, plan.input_points), (targets, plan.points))
+    def _draw_scales(self, rng: Generator) -> Array:
+        """(B, 1, 3) factors that change each shape's proportions but not its overall size, and mirror half of them."""
+        stretch = self._recipe.stretch
+        batch_size = self._recipe.shape.batch
+        scales = rng.uniform(1 - stretch, 1 + stretch, (batch_size, 1, 3))
+        scales /= np.sqrt(np.mean(scales**2, axis=2, keepdims=True))
+        scales[rng.random(batch_size) < 0.5] *= MIRROR
+        return scales
+
+    def _augment_pairs(self, inputs: list[Array], targets: list[Array], rng: Generator) -> CloudBatch:
+        config = self._recipe.network
+        scales = self._draw_scales(rng)
+        return CloudBatch(
+            inputs=_resample_and_scale(inputs, config.input_points, scales, rng),
+            target=_resample_and_scale(targets, config.points, scales, rng),
         )
-        return PairBatch(*clouds)
+
+
+def _resample_and_scale(clouds: list[Array], count: int, scales: Array, rng: Generator) -> Tensor:
+    """(B, count, 3) points, in random order."""
+    resampled = np.stack([resample(cloud, count, rng) for cloud in clouds])
+    return torch.from_numpy(resampled * scales).float()
+
+
+def _cut_one_side(scan: Array, rng: Generator) -> Array:
+    """Remove the points behind a random plane."""
+    direction = rng.normal(size=3)
+    removed_count = int(rng.uniform(0, MAX_OCCLUDED_SHARE) * len(scan))
+    return scan[np.argsort(scan @ direction)[removed_count:]]

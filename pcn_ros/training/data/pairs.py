@@ -1,4 +1,4 @@
-"""Make pairs of partial and complete clouds from a folder of meshes, split by shape."""
+"""Generate pairs of partial and complete clouds from a folder of meshes, split by shape."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -8,65 +8,87 @@ from pathlib import Path
 import numpy as np
 
 from pcn_ros.errors import InputError
-from pcn_ros.geometry import sample_surface, z_up_to_y_up
+from pcn_ros.geometry import Array, sample_surface, z_up_to_y_up
 from pcn_ros.io.files import reading, writing
 from pcn_ros.io.meshes import read_mesh
 from pcn_ros.io.pairs import write_index, write_shape
 from pcn_ros.rays import RayCaster
 from pcn_ros.settings import DataSettings
 from pcn_ros.simulate.depth import depth_scan
-from pcn_ros.training.data.mesh_folder import find_meshes, research_only
-from pcn_ros.training.data.splits import number_of, places_in_category
-from pcn_ros.training.workers import workers
+from pcn_ros.training.data.mesh_folder import find_meshes, research_only_files
+from pcn_ros.training.data.splits import ShapeKey, shuffled_ranks, stable_hash
+from pcn_ros.training.workers import worker_pool
 
 COMPLETE_POINTS = 16384
-# Shapes are dealt round this list, category by category.
-DEAL = ("train", "test", "train", "val", "train", "train", "test", "train", "train", "train")
+# Each category's shapes go to these splits in turn: 70% train, 10% val and 20% test.
+SPLIT_CYCLE = ("train", "test", "train", "val", "train", "train", "test", "train", "train", "train")
 
 
 def generate_pairs(
     settings: DataSettings, folder: Path, report: Callable[[str], None], advance: Callable[[int, int], None]
 ) -> Counter[str]:
-    """Write the data set and return the number of shapes in each split. `advance` hears of done and all meshes."""
+    """Write the data set and return the number of shapes in each split.
+
+    `report` receives warnings. `advance` is called with the number of meshes done and the total.
+    """
     source = Path(settings.pairs).expanduser()
     meshes = find_meshes(source, report)
-    if restricted := research_only(source / "index.csv"):
-        report(f"index.csv marks {len(restricted)} files research-only: so is a model that learns from them")
-    counts: Counter[str] = Counter()
-    with writing(folder) as scratch, workers(settings.workers) as pool:
-        scanned = []
-        faults = pool.map(partial(_scan, scratch / "train", settings), meshes.items())
-        for done, (shape, fault) in enumerate(zip(meshes, faults, strict=True), 1):
+    restricted = research_only_files(source / "index.csv")
+    if restricted:
+        report(f"index.csv marks {len(restricted)} files research-only, so a model trained on them is research-only")
+
+    with writing(folder) as scratch, worker_pool(settings.workers) as pool:
+        # Everything goes to `train` at first, because the split depends on which meshes prove usable.
+        errors = pool.map(partial(_write_clouds, scratch / "train", settings), meshes.keys(), meshes.values())
+        usable = []
+        for done, (key, error) in enumerate(zip(meshes, errors, strict=True), 1):
             advance(done, len(meshes))
-            if fault:
-                report(f"left out {fault}")
+            if error:
+                report(f"left out {error}")
             else:
-                scanned.append(shape)
-        if not scanned:
+                usable.append(key)
+        if not usable:
             raise InputError(f"{source}: none of its meshes is usable")
-        for (category, name), place in places_in_category(scanned, settings.seed).items():
-            split = DEAL[place % len(DEAL)]
-            counts[split] += 1
-            for path in (f"complete/{category}/{name}.pcd", f"partial/{category}/{name}"):
-                (scratch / split / path).parent.mkdir(parents=True, exist_ok=True)
-                (scratch / "train" / path).rename(scratch / split / path)
+        counts = _move_to_splits(scratch, usable, settings.seed)
         write_index(scratch, {"views": settings.views, "seed": settings.seed, "shapes": dict(counts)})
     return counts
 
 
-def _scan(folder: Path, settings: DataSettings, job: tuple[tuple[str, str], Path]) -> str:
-    """Write one shape's clouds, or say why not."""
-    (category, name), path = job
-    rng = np.random.default_rng([settings.seed, number_of(f"{category}/{name}")])
+def _write_clouds(folder: Path, settings: DataSettings, key: ShapeKey, path: Path) -> str | None:
+    """Write one shape's complete cloud and its scans. If the mesh is unusable, return the reason instead."""
+    category, name = key
+    rng = np.random.default_rng([settings.seed, stable_hash(f"{category}/{name}")])
     try:
         vertices, faces, _ = read_mesh(path)
-        vertices = z_up_to_y_up(vertices) if settings.up_axis == "z" else vertices
+        if settings.up_axis == "z":
+            vertices = z_up_to_y_up(vertices)
         with reading(path, "mesh"):
-            low, high = vertices[faces].min(axis=(0, 1)), vertices[faces].max(axis=(0, 1))
-            vertices = (vertices - (low + high) / 2) / (np.linalg.norm(high - low) or 1)
-            mesh = RayCaster(vertices, faces)
-            partials = [depth_scan(mesh, rng) for _ in range(settings.views)]
+            vertices = _to_unit_diagonal(vertices, faces)
+            caster = RayCaster(vertices, faces)
+            scans = [depth_scan(caster, rng) for _ in range(settings.views)]
     except InputError as error:
         return str(error)
-    write_shape(folder, category, name, sample_surface(vertices[faces], COMPLETE_POINTS, rng)[0][:, :3], partials)
-    return ""
+    points_with_normals, _ = sample_surface(vertices[faces], COMPLETE_POINTS, rng)
+    write_shape(folder, category, name, points_with_normals[:, :3], scans)
+    return None
+
+
+def _to_unit_diagonal(vertices: Array, faces: Array) -> Array:
+    """Centre and scale (V, 3) vertices so that the bounding box of the faces has a diagonal of 1."""
+    corners = vertices[faces]
+    low, high = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
+    diagonal = np.linalg.norm(high - low)
+    return (vertices - (low + high) / 2) / (diagonal or 1)
+
+
+def _move_to_splits(folder: Path, shapes: list[ShapeKey], seed: int) -> Counter[str]:
+    """Move each shape's files from `train` to its split, and return the number of shapes in each."""
+    counts: Counter[str] = Counter()
+    for (category, name), rank in shuffled_ranks(shapes, seed).items():
+        split = SPLIT_CYCLE[rank % len(SPLIT_CYCLE)]
+        counts[split] += 1
+        for relative_path in (f"complete/{category}/{name}.pcd", f"partial/{category}/{name}"):
+            destination = folder / split / relative_path
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            (folder / "train" / relative_path).rename(destination)
+    return counts

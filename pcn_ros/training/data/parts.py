@@ -1,4 +1,4 @@
-"""A data set for suction: procedural parts, labelled by the seal model, one label file each."""
+"""Generate a data set for suction: procedural parts, labelled by the seal model, with one label file each."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,20 +11,30 @@ from pcn_ros.io.labels import SUFFIX, FaceLabels
 from pcn_ros.settings import DataSettings
 from pcn_ros.simulate.parts import random_part
 from pcn_ros.suction.analyse import SuctionAnalyzer
-from pcn_ros.training.workers import workers
+from pcn_ros.training.workers import worker_pool
 
 
 def generate_parts(settings: DataSettings, folder: Path, advance: Callable[[int], None]) -> None:
-    with writing(folder) as scratch, workers(settings.workers) as pool:
+    """`advance` is called with 1 after each part."""
+    with writing(folder) as scratch, worker_pool(settings.workers) as pool:
         scratch.mkdir()
         for _ in pool.map(partial(_write_part, scratch, settings.seed), range(settings.parts)):
             advance(1)
 
 
 def _write_part(folder: Path, seed: int, number: int) -> None:
-    kind, vertices, faces = random_part(np.random.default_rng([seed, number]))
-    analyzer, name = SuctionAnalyzer(method="seal", max_grasps=1), f"{number:06}-{kind}"
+    family, vertices, faces = random_part(np.random.default_rng([seed, number]))
+    name = f"{number:06}-{family}"
+    analyzer = SuctionAnalyzer(method="seal", max_grasps=1)
     part = analyzer.analyze_mesh(vertices, faces)
-    cup = analyzer.settings.cup_diameter
-    labels = FaceLabels(part.vertices, part.faces, part.good, part.good, analyzer.description, cup, name, part.sha256)
+    labels = FaceLabels(
+        part.vertices,
+        part.faces,
+        part.good,
+        part.good,  # as computed: nobody has edited these labels
+        analyzer.description,
+        analyzer.settings.cup_diameter,
+        name,
+        part.sha256,
+    )
     labels.save(folder / f"{name}{SUFFIX}")

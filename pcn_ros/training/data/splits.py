@@ -1,21 +1,26 @@
-"""Seeds and splits that follow from shapes' names, and so do not change with their folder or their order."""
+"""Seeds and splits that depend only on the shapes' names, and not on where or in which order the files are stored."""
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 
-
-def number_of(text: str) -> int:
-    return int.from_bytes(hashlib.sha256(text.encode(errors="surrogateescape")).digest()[:8], "big")
+ShapeKey = tuple[str, str]  # category and name
 
 
-def places_in_category(shapes: Iterable[tuple[str, str]], seed: int) -> dict[tuple[str, str], int]:
-    """Number each (category, name) from 0 within its category, in a shuffled order. Deal them out by that."""
-    names = defaultdict(set)
+def stable_hash(text: str) -> int:
+    """A 64-bit hash that is the same in every process, unlike Python's own."""
+    digest = hashlib.sha256(text.encode(errors="surrogateescape")).digest()
+    return int.from_bytes(digest[:8], "big")
+
+
+def shuffled_ranks(shapes: Iterable[ShapeKey], seed: int) -> dict[ShapeKey, int]:
+    """Number the shapes from 0 within each category, in a pseudo-random order."""
+    names_by_category = defaultdict(set)
     for category, name in shapes:
-        names[category].add(name)
-    return {
-        (category, name): place
-        for category, members in names.items()
-        for place, name in enumerate(sorted(members, key=lambda name: number_of(f"{seed} {name}")))
-    }
+        names_by_category[category].add(name)
+    ranks = {}
+    for category, names in names_by_category.items():
+        shuffled = sorted(names, key=lambda name: stable_hash(f"{seed} {name}"))
+        for rank, name in enumerate(shuffled):
+            ranks[category, name] = rank
+    return ranks

@@ -1,4 +1,4 @@
-"""Make a data set for labelling: procedural vehicles, with the part that each point lies on."""
+"""Generate a data set for labelling: procedural vehicles, with the part that each point lies on."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,18 +13,25 @@ from pcn_ros.simulate.shapes import VEHICLES
 from pcn_ros.simulate.solids import Material
 from pcn_ros.simulate.vehicles import vehicle
 
-NAMES, POINTS = ["body", "window", "wheel, seat or underside"], 2048
+LABEL_NAMES = ["body", "window", "wheel, seat or underside"]
+POINTS_PER_VEHICLE = 2048
 
 
 def generate_vehicles(settings: DataSettings, folder: Path, advance: Callable[[int], None]) -> None:
+    """`advance` is called with 1 after each vehicle."""
     with writing(folder) as scratch:
         scratch.mkdir()
         for number in range(settings.vehicles):
-            rng, category = np.random.default_rng([settings.seed, number]), VEHICLES[number % len(VEHICLES)]
-            solid = vehicle(category, rng).solid
-            # ShapeNet has y up.
-            points, faces = sample_surface(z_up_to_y_up(solid.vertices)[solid.faces], POINTS, rng)
-            labels = np.select([solid.material == Material.GLASS, solid.material == Material.RUBBER], [1, 2])
-            write_part_file(scratch / category / f"{number:06}.txt", points, labels[faces])
+            _write_vehicle(scratch, settings.seed, number)
             advance(1)
-        write_index(scratch, NAMES, settings.seed)
+        write_index(scratch, LABEL_NAMES, settings.seed)
+
+
+def _write_vehicle(folder: Path, seed: int, number: int) -> None:
+    rng = np.random.default_rng([seed, number])
+    category = VEHICLES[number % len(VEHICLES)]
+    solid = vehicle(category, rng).solid
+    vertices = z_up_to_y_up(solid.vertices)  # as in ShapeNet
+    points, face_indices = sample_surface(vertices[solid.faces], POINTS_PER_VEHICLE, rng)
+    face_labels = np.select([solid.material == Material.GLASS, solid.material == Material.RUBBER], [1, 2], default=0)
+    write_part_file(folder / category / f"{number:06}.txt", points, face_labels[face_indices])

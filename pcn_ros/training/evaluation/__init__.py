@@ -1,1 +1,1 @@
-"""Judging completion models: on pairs of aligned shapes, and on KITTI's cars."""
+"""Evaluating models: on pairs of aligned shapes, on KITTI's cars, and on classification and labelling data."""

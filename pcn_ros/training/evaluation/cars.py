@@ -1,6 +1,7 @@
-"""Scores on KITTI's cars, whose complete shapes nobody knows. The first three are PCN's."""
+"""Scores on KITTI's cars, whose complete shapes are unknown. Fidelity, MMD and consistency are the PCN paper's."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,69 +15,101 @@ from pcn_ros.nn.network import CompletionNetwork
 from pcn_ros.nn.ops.chamfer import chamfer, nearest_distances
 from pcn_ros.nn.ops.sampling import resample
 from pcn_ros.nn.road.boxed import SWAP_UP
-from pcn_ros.training.evaluation.registration import register
-from pcn_ros.training.evaluation.report import CHAMFER
+from pcn_ros.training.evaluation.registration import register_icp
+from pcn_ros.training.evaluation.report import CHAMFER_DEFINITION, Scores
 
+# These definitions are stored in report.json.
 MEASURES = {
-    "completed": "Share of the scans that were not declined. The other measures are of those alone",
+    "completed": "Share of the scans that were not declined. The other measures cover only those scans",
     "fidelity": "Mean distance from each measured point to the nearest output point (m)",
-    "mmd": f"Minimal matching distance: {CHAMFER} to the nearest reference car, at the labelled length (m)",
-    "consistency": f"{CHAMFER} between the outputs of two scans of a car, each in its labelled box (m)",
-    "rotation_error": "Of point-to-point ICP between those two outputs, against the labels (degrees)",
-    "translation_error": "Of the same registration, at the box's centre (m)",
+    "mmd": f"Minimal matching distance: {CHAMFER_DEFINITION} to the nearest reference car, at the labelled length (m)",
+    "consistency": f"{CHAMFER_DEFINITION} between the outputs of two scans of a car, each in its labelled box (m)",
+    "rotation_error": "Rotation error of point-to-point ICP between those two outputs, against the labels (degrees)",
+    "translation_error": "Translation error of the same registration, at the box's centre (m)",
 }
-# The nearest reference is looked for with few points, and the best few are then measured with many.
-ROUGH_POINTS, SHORTLIST, REFERENCE_POINTS = 256, 4, 4096
+# All reference cars are compared on a few points, and then a shortlist of the nearest on many.
+SCREENING_POINTS = 256
+SHORTLIST_SIZE = 4
+REFERENCE_POINTS = 4096
+
+
+class CompletedCar(NamedTuple):
+    car: Car
+    output: Array  # (N, 3) in the sensor's frame
 
 
 def read_references(shapes: list[ScannedShape]) -> Tensor:
     """(cars, REFERENCE_POINTS, 3), each of length 1 and with z up."""
     rng = np.random.default_rng(0)
     clouds = np.stack([resample(read_points(shape.complete), REFERENCE_POINTS, rng) for shape in shapes])
-    return torch.from_numpy(clouds[..., SWAP_UP] / np.ptp(clouds[..., :1], axis=1, keepdims=True))
+    lengths = np.ptp(clouds[..., :1], axis=1, keepdims=True)
+    return torch.from_numpy(clouds[..., SWAP_UP] / lengths)
 
 
 @torch.no_grad()
 def complete_in_box(network: CompletionNetwork, car: Car) -> Array:
-    """A network for aligned shapes must be given the labelled box, as in the PCN paper."""
+    """Run a network for aligned shapes, using the labelled box to align the scan as the PCN paper does.
+
+    Return (N, 3) points in the sensor's frame.
+    """
     diagonal = np.linalg.norm(car.box[3:6])
-    seen = resample(car.in_box(car.points)[:, SWAP_UP] / diagonal, network.plan.input_points, np.random.default_rng(0))
-    output = network(_batch(seen).to(next(network.parameters()).device))[-1][0].cpu().numpy()
-    return car.from_box(output[:, SWAP_UP] * diagonal)
+    aligned = car.in_box(car.points)[:, SWAP_UP] / diagonal
+    inputs = resample(aligned, network.plan.input_points, np.random.default_rng(0))
+    device = next(network.parameters()).device
+    outputs = network(_as_batch(inputs).to(device))
+    finest = outputs[-1][0].cpu().numpy()
+    return car.from_box(finest[:, SWAP_UP] * diagonal)
 
 
 def score_cars(
-    cars: list[Car], outputs: list[Array | None], references: Tensor | None, gap: int
-) -> Iterator[dict[str, float]]:
-    """One result for each scan. An output is None where the model declined. Scans `gap` frames apart are compared."""
-    done = [(car, output) for car, output in zip(cars, outputs, strict=True) if output is not None]
-    tracked = {(car.track, car.frame): (car, output) for car, output in done if car.track}
+    cars: list[Car], outputs: list[Array | None], references: Tensor | None, frame_gap: int
+) -> Iterator[Scores]:
+    """Yield the scores of each scan. An output is None where the model declined.
+
+    Consistency and registration compare a scan with the scan of the same car that is `frame_gap` frames later.
+    """
+    tracked = {
+        (car.track, car.frame): CompletedCar(car, output)
+        for car, output in zip(cars, outputs, strict=True)
+        if car.track and output is not None
+    }
     for car, output in zip(cars, outputs, strict=True):
-        scores = {"completed": float(output is not None)}
-        if output is not None:
-            scores["fidelity"] = nearest_distances(_batch(car.points), _batch(output)).mean().item()
-            if references is not None:
-                scores["mmd"] = car.box[3] * _least_chamfer(car.in_box(output) / car.box[3], references)
-            if later := tracked.get((car.track, car.frame + gap)):
-                scores |= _compare(car, output, *later)
+        if output is None:
+            yield {"completed": 0.0}
+            continue
+        fidelity = nearest_distances(_as_batch(car.points), _as_batch(output)).mean().item()
+        scores = {"completed": 1.0, "fidelity": fidelity}
+        if references is not None:
+            length = car.box[3]
+            scores["mmd"] = length * _minimal_matching_distance(car.in_box(output) / length, references)
+        later = tracked.get((car.track, car.frame + frame_gap))
+        if later is not None:
+            scores |= _score_pair(CompletedCar(car, output), later)
         yield scores
 
 
-def _batch(points: Array) -> Tensor:
+def _as_batch(points: Array) -> Tensor:
+    """(1, N, 3) from (N, 3)."""
     return torch.from_numpy(points).float()[None]
 
 
-def _least_chamfer(points: Array, references: Tensor) -> float:
-    few = _batch(resample(points, ROUGH_POINTS, np.random.default_rng(0))).expand(len(references), -1, -1)
-    best = references[chamfer(few, references[:, :ROUGH_POINTS]).argsort()[:SHORTLIST]]
-    return chamfer(_batch(points).expand(len(best), -1, -1), best).min().item()
+def _minimal_matching_distance(points: Array, references: Tensor) -> float:
+    subsample = _as_batch(resample(points, SCREENING_POINTS, np.random.default_rng(0)))
+    rough_distances = chamfer(subsample.expand(len(references), -1, -1), references[:, :SCREENING_POINTS])
+    shortlist = references[rough_distances.argsort()[:SHORTLIST_SIZE]]
+    return chamfer(_as_batch(points).expand(len(shortlist), -1, -1), shortlist).min().item()
 
 
-def _compare(car: Car, output: Array, later: Car, later_output: Array) -> dict[str, float]:
-    rotation, shift = register(output.astype(float), later_output.astype(float))
-    wrong_turn = Rotation.from_matrix(rotation @ yaw_matrix(car.box[6] - later.box[6]))
+def _score_pair(earlier: CompletedCar, later: CompletedCar) -> Scores:
+    earlier_shape = _as_batch(earlier.car.in_box(earlier.output))
+    later_shape = _as_batch(later.car.in_box(later.output))
+
+    rotation, translation = register_icp(earlier.output.astype(float), later.output.astype(float))
+    inverse_true_rotation = yaw_matrix(earlier.car.box[6] - later.car.box[6])
+    rotation_error = Rotation.from_matrix(rotation @ inverse_true_rotation).magnitude()
+    moved_centre = rotation @ earlier.car.box[:3] + translation
     return {
-        "consistency": chamfer(_batch(car.in_box(output)), _batch(later.in_box(later_output))).item(),
-        "rotation_error": float(np.degrees(wrong_turn.magnitude())),
-        "translation_error": float(np.linalg.norm(rotation @ car.box[:3] + shift - later.box[:3])),
+        "consistency": chamfer(earlier_shape, later_shape).item(),
+        "rotation_error": float(np.degrees(rotation_error)),
+        "translation_error": float(np.linalg.norm(moved_centre - later.car.box[:3])),
     }

@@ -1,4 +1,4 @@
-"""Judge some models on one data set, of any kind."""
+"""Evaluate models on one data set. The models' task and the data's layout decide which measures are used."""
 
 import warnings
 from collections import defaultdict
@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
 
 from pcn_ros.errors import InputError, ModelError
 from pcn_ros.geometry import Array
 from pcn_ros.io.files import read_mapping
-from pcn_ros.io.kitti_cars import LABELS, read_cars
-from pcn_ros.io.pairs import fingerprint, holds_pairs, read_split
+from pcn_ros.io.kitti_cars import LABELS, Car, read_cars
+from pcn_ros.io.pairs import ScannedShape, fingerprint, holds_pairs, read_split
 from pcn_ros.io.shipped import RUN
 from pcn_ros.lidar.completer import Completer
 from pcn_ros.nn.network import CompletionNetwork
@@ -23,13 +23,21 @@ from pcn_ros.nn.road.model import TASK, AlignedModel, build_either
 from pcn_ros.nn.runtime.device import choose_device
 from pcn_ros.nn.runtime.model_folder import load_model
 from pcn_ros.settings import EvaluationSettings
-from pcn_ros.training.evaluation import cars, recognition, shapes
-from pcn_ros.training.evaluation.report import ALL, Report, mean_scores
+from pcn_ros.training.evaluation.cars import MEASURES as CAR_MEASURES
+from pcn_ros.training.evaluation.cars import complete_in_box, read_references, score_cars
+from pcn_ros.training.evaluation.recognition import evaluate_recognition
+from pcn_ros.training.evaluation.report import OVERALL, Advance, EvaluationReport, Scores, mean_scores
+from pcn_ros.training.evaluation.shapes import MEASURES as SHAPE_MEASURES
+from pcn_ros.training.evaluation.shapes import ScoredScan, score_shape
 
-# It hears how many of a model's scans or shapes are done, and how many there are.
-Advance = Callable[[int, int], None]
-SHEET_CATEGORIES, SHEET_CARS = 64, 8
-UNTOUCHED = "no completion"
+MAX_PICTURED_CATEGORIES = 64
+PICTURED_CARS = 8
+NO_COMPLETION = "no completion"  # the name under which the raw scans are scored
+
+# By model name: its network if it is a model for aligned shapes, or None if it is a road model.
+AlignedNetworks = dict[str, CompletionNetwork | None]
+# By model name: an (N, 3) cloud for each car, or None where the model declined.
+CarOutputs = dict[str, list[Array | None]]
 
 
 def evaluate(
@@ -38,89 +46,129 @@ def evaluate(
     settings: EvaluationSettings,
     advance: Advance,
     report: Callable[[str], None] = warnings.warn,
-) -> Report:
+) -> EvaluationReport:
+    """Score models, given by shipped name or by folder. `report` receives warnings."""
     device = choose_device(settings.device)
     builders: dict[str, Callable[[dict[str, Any]], nn.Module]] = {TASK: build_either, **BUILDERS}
     loaded = {name: load_model(name, builders).to(device) for name in models}
     if not data.exists():
         raise InputError(f"{data}: no such file or folder")
-    if len({getattr(model, "task", TASK) for model in loaded.values()}) > 1:
-        raise ModelError("these models are for different tasks: evaluate them apart")
-    if naming := {name: model for name, model in loaded.items() if isinstance(model, RecognitionModel)}:
-        return recognition.on_specimens(naming, data, report)
+    tasks = {getattr(model, "task", TASK) for model in loaded.values()}
+    if len(tasks) > 1:
+        raise ModelError("these models are for different tasks: evaluate them separately")
+
+    recognition_models = {name: model for name, model in loaded.items() if isinstance(model, RecognitionModel)}
+    if recognition_models:
+        return evaluate_recognition(recognition_models, data, report)
     networks = {name: model.shape if isinstance(model, AlignedModel) else None for name, model in loaded.items()}
     if holds_pairs(data):
-        return _on_shapes(networks, data, settings, advance)
+        return _evaluate_on_shapes(networks, data, settings, advance)
     if data.suffix.lower() == ".npz" or any(data.rglob(LABELS)) or any(data.rglob("*.bin")):
-        return _on_cars(networks, data, settings, advance)
+        return _evaluate_on_cars(networks, data, settings, advance)
     raise InputError(f"{data}: neither pairs of clouds (`pcn_ros data --pairs`) nor a KITTI drive with {LABELS}")
 
 
-def _on_shapes(
-    networks: dict[str, CompletionNetwork | None], data: Path, settings: EvaluationSettings, advance: Advance
-) -> Report:
-    tested, views = read_split(data, settings.split), settings.views or None
-    scans = sum(len(shape.partials[:views]) for shape in tested)
-    report = Report(f"Means over {scans} scans of {len(tested)} shapes, whose diagonals are 1.", shapes.MEASURES)
-    aligned = {name: network for name, network in networks.items() if network is not None}
-    for name in networks:
-        if name not in aligned:
+def _evaluate_on_shapes(
+    networks: AlignedNetworks, data: Path, settings: EvaluationSettings, advance: Advance
+) -> EvaluationReport:
+    shapes = read_split(data, settings.split)
+    max_scans = settings.views or None
+    aligned_networks = {}
+    for name, network in networks.items():
+        if network is None:
             raise ModelError(f"'{name}' is a road model, which needs LiDAR scans: give --data a KITTI drive")
-        run = Path(name).expanduser() / RUN
-        learnt = run.is_file() and read_mapping(run).get("data", {}).get("sha256") == fingerprint(tested)
-        if learnt and settings.split != "train":
+        if _was_trained_on(name, shapes) and settings.split != "train":
             raise InputError(f"'{name}' trained on these very shapes: give others, or add --split train")
+        aligned_networks[name] = network
+
+    scan_count = sum(len(shape.partials[:max_scans]) for shape in shapes)
+    subject = f"Means over {scan_count} scans of {len(shapes)} shapes, whose diagonals are 1."
+    report = EvaluationReport(subject, SHAPE_MEASURES)
     truths = {}
-    for name, network in aligned.items():
-        by_category: dict[str, list[dict[str, float]]] = defaultdict(list)
-        for done, shape in enumerate(tested, 1):
-            for scan in shapes.score_shape(network, shape, views):
-                if shape.category not in by_category and len(by_category) < SHEET_CATEGORIES:
-                    report.pictures.setdefault(shape.category, {"input": scan.seen})[f"output: {name}"] = scan.output
-                    truths[shape.category] = scan.truth
-                by_category[shape.category].append(scan.scores)
-            advance(done, len(tested))
-        groups = {**by_category, ALL: [scores for group in by_category.values() for scores in group]}
-        report.scores[name] = {category: mean_scores(group) for category, group in groups.items()}
+    for name, network in aligned_networks.items():
+        report.scores[name], examples = _score_shapes(network, shapes, max_scans, advance)
+        for category, scan in examples.items():
+            sheet_row = report.pictures.setdefault(category, {"input": scan.inputs})
+            sheet_row[f"output: {name}"] = scan.output
+            truths[category] = scan.truth
+    # Added last, so that the truth is the sheet's last column.
     for category, truth in truths.items():
         report.pictures[category]["truth"] = truth
     return report
 
 
-def _on_cars(
-    networks: dict[str, CompletionNetwork | None], data: Path, settings: EvaluationSettings, advance: Advance
-) -> Report:
-    found, references = read_cars(data), None
-    if settings.cars:
-        known = [
-            shape for shape in read_split(Path(settings.cars).expanduser(), "train") if shape.category.lower() == "car"
-        ]
-        if not known:
-            raise InputError(f"{settings.cars}: it has no category `car` to match")
-        references = cars.read_references(known)
-    places = {(car.track, car.frame) for car in found if car.track}
-    pairs = sum((track, frame + settings.gap) in places for track, frame in places)
-    report = Report(
-        f"Means over {len(found)} scans of cars, and {pairs} pairs at a gap of {settings.gap}.", cars.MEASURES
-    )
-    outputs: dict[str, list[Array | None]] = {UNTOUCHED: [car.points for car in found]}
+def _was_trained_on(model: str, shapes: list[ScannedShape]) -> bool:
+    record = Path(model).expanduser() / RUN
+    return record.is_file() and read_mapping(record).get("data", {}).get("sha256") == fingerprint(shapes)
+
+
+def _score_shapes(
+    network: CompletionNetwork, shapes: list[ScannedShape], max_scans: int | None, advance: Advance
+) -> tuple[dict[str, Scores], dict[str, ScoredScan]]:
+    """The mean scores by category and overall, and the first scan of each category for the picture sheet."""
+    by_category: dict[str, list[Scores]] = defaultdict(list)
+    examples: dict[str, ScoredScan] = {}
+    for done, shape in enumerate(shapes, 1):
+        for scan in score_shape(network, shape, max_scans):
+            by_category[shape.category].append(scan.scores)
+            if len(examples) < MAX_PICTURED_CATEGORIES:
+                examples.setdefault(shape.category, scan)
+        advance(done, len(shapes))
+    means = {category: mean_scores(scans) for category, scans in by_category.items()}
+    means[OVERALL] = mean_scores([scores for scans in by_category.values() for scores in scans])
+    return means, examples
+
+
+def _evaluate_on_cars(
+    networks: AlignedNetworks, data: Path, settings: EvaluationSettings, advance: Advance
+) -> EvaluationReport:
+    cars = read_cars(data)
+    references = _read_reference_cars(settings.cars) if settings.cars else None
+    outputs = _complete_cars(networks, cars, settings.device)
+
+    tracked = {(car.track, car.frame) for car in cars if car.track}
+    pair_count = sum((track, frame + settings.gap) in tracked for track, frame in tracked)
+    subject = f"Means over {len(cars)} scans of cars, and {pair_count} pairs at a gap of {settings.gap}."
+    report = EvaluationReport(subject, CAR_MEASURES, pictures=_car_pictures(cars, outputs))
+    for name, clouds in outputs.items():
+        scan_scores = []
+        for scores in score_cars(cars, clouds, references, settings.gap):
+            scan_scores.append(scores)
+            advance(len(scan_scores), len(cars))
+        report.scores[name] = {OVERALL: mean_scores(scan_scores)}
+    return report
+
+
+def _read_reference_cars(pairs_folder: str) -> Tensor:
+    shapes = read_split(Path(pairs_folder).expanduser(), "train")
+    car_shapes = [shape for shape in shapes if shape.category.lower() == "car"]
+    if not car_shapes:
+        raise InputError(f"{pairs_folder}: it has no category `car` to match")
+    return read_references(car_shapes)
+
+
+def _complete_cars(networks: AlignedNetworks, cars: list[Car], device: str) -> CarOutputs:
+    outputs: CarOutputs = {NO_COMPLETION: [car.points for car in cars]}
     for name, network in networks.items():
         if network is None:
-            results = Completer(name, settings.device).complete([car.points for car in found])
-            outputs[name] = [done.points if done.completed else None for done in results]
+            results = Completer(name, device).complete([car.points for car in cars])
+            outputs[name] = [result.points if result.completed else None for result in results]
         else:
-            outputs[f"{name} (given the labelled box)"] = [cars.complete_in_box(network, car) for car in found]
-    for name, clouds in outputs.items():
-        scores = []
-        for each in cars.score_cars(found, clouds, references, settings.gap):
-            scores.append(each)
-            advance(len(scores), len(found))
-        report.scores[name] = {ALL: mean_scores(scores)}
-    by_size = np.argsort([len(car.points) for car in found])
-    for i in by_size[((np.arange(SHEET_CARS) + 0.5) * len(found) / SHEET_CARS).astype(int)]:
-        car = found[i]
-        shown = {name: car.points if (cloud := clouds[i]) is None else cloud for name, clouds in outputs.items()}
-        report.pictures[f"{len(car.points)} points"] = {
-            name: car.in_box(each)[:, SWAP_UP] for name, each in shown.items()
-        }
-    return report
+            outputs[f"{name} (given the labelled box)"] = [complete_in_box(network, car) for car in cars]
+    return outputs
+
+
+def _car_pictures(cars: list[Car], outputs: CarOutputs) -> dict[str, dict[str, Array]]:
+    """The sheet's rows: cars at even quantiles from the sparsest scan to the densest."""
+    by_point_count = np.argsort([len(car.points) for car in cars])
+    ranks = ((np.arange(PICTURED_CARS) + 0.5) * len(cars) / PICTURED_CARS).astype(int)
+    pictures = {}
+    for index in by_point_count[ranks]:
+        car = cars[index]
+        sheet_row = {}
+        for name, clouds in outputs.items():
+            output = clouds[index]
+            shown = car.points if output is None else output
+            sheet_row[name] = car.in_box(shown)[:, SWAP_UP]
+        pictures[f"{len(car.points)} points"] = sheet_row
+    return pictures

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.spatial.transform import Rotation
 
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
@@ -14,72 +14,123 @@ from pcn_ros.io.files import read_mapping, reading
 from pcn_ros.io.shipped import RUN
 from pcn_ros.nn.ops.sampling import resample
 from pcn_ros.nn.recognition import RecognitionModel, to_unit_ball
-from pcn_ros.training.data.classification import Specimen, read_specimens
-from pcn_ros.training.evaluation.report import ALL, Report
+from pcn_ros.training.data.augmentation import rotate_cloud
+from pcn_ros.training.data.classification import read_classification_data
+from pcn_ros.training.data.classification_sources import LabelledCloud
+from pcn_ros.training.evaluation.report import OVERALL, EvaluationReport, Scores
 from pcn_ros.training.recipe import RecognitionRecipe
 
+# These definitions are stored in report.json.
 MEASURES = {
-    "overall_accuracy": "Share of the clouds, or for labelling of the points, that got the right name",
-    "mean_class_accuracy": "The same for each class or label alone, and the mean of those",
-    "mean_iou": "Each cloud's mean IoU over its category's labels, and the mean of those. An absent label that was "
-    "not given counts 1, as in the ShapeNet part benchmark",
+    "overall_accuracy": "Share of the clouds, or for labelling of the points, that are classified correctly",
+    "mean_class_accuracy": "Accuracy of each class or label, averaged over them",
+    "mean_iou": "Each cloud's mean IoU over its category's labels, averaged over the clouds. A label that is neither "
+    "present nor predicted counts as 1, as in the ShapeNet part benchmark",
 }
 
 
-def on_specimens(models: dict[str, RecognitionModel], data: Path, remark: Callable[[str], None]) -> Report:
-    """A model's own run says which clouds are held out, and whether they are turned."""
-    report = Report("Each model on the clouds that its recipe holds out.", MEASURES)
+class LabelCounts(NamedTuple):
+    """(names,) counts over one cloud's points. In classification the whole cloud counts once."""
+
+    correct: Array
+    true: Array
+    predicted: Array
+
+
+def evaluate_recognition(
+    models: dict[str, RecognitionModel], data: Path, warn: Callable[[str], None]
+) -> EvaluationReport:
+    """Each model's own recipe says which clouds are held out, and whether they are rotated."""
+    report = EvaluationReport("Each model on the clouds that its recipe holds out.", MEASURES)
     for name, model in models.items():
-        run = Path(name).expanduser() / RUN
-        began = read_mapping(run) if run.exists() else {"recipe": {}}
-        with reading(run, "record of a run"):
-            recipe = RecognitionRecipe.checked(
-                **{**began["recipe"], "task": model.task, "network": model.config.network}
-            )
-        _, tested, names = read_specimens(data, recipe, remark)
-        known = model.config.names
-        if names != known and (model.task == "labelling" or not set(names) <= set(known)):
-            raise InputError(f"'{name}' knows {', '.join(known):.200}, but {data} has {', '.join(names):.200}")
-        report.scores[name] = score_specimens(model, tested, recipe.turn)
+        recipe = _recipe_of(name, model)
+        dataset = read_classification_data(data, recipe, warn)
+        if not _knows_names(model, dataset.names):
+            model_names = ", ".join(model.config.names)
+            data_names = ", ".join(dataset.names)
+            raise InputError(f"'{name}' knows {model_names:.200}, but {data} has {data_names:.200}")
+        report.scores[name] = score_clouds(model, dataset.test, recipe.turn)
     return report
 
 
-def turned(points: Array, axis: str, rng: np.random.Generator) -> Array:
-    """By any angle about x, y or z, with the normals. `none` leaves them."""
-    if axis == "none":
-        return points
-    matrix = Rotation.from_euler(axis, rng.uniform(0, 2 * np.pi)).as_matrix()
-    return (points.reshape(-1, 3) @ matrix.T).reshape(points.shape)
+def _recipe_of(name: str, model: RecognitionModel) -> RecognitionRecipe:
+    """The recipe that the model trained with, or the default one if its folder has no record of the run."""
+    record_path = Path(name).expanduser() / RUN
+    record = read_mapping(record_path) if record_path.exists() else {"recipe": {}}
+    with reading(record_path, "record of a run"):
+        values = {**record["recipe"], "task": model.task, "network": model.config.network}
+        return RecognitionRecipe.checked(**values)
+
+
+def _knows_names(model: RecognitionModel, names: list[str]) -> bool:
+    """Point labels are indices, so they must match exactly. Classes go by name, so any subset will do."""
+    if model.task == "labelling":
+        return names == model.config.names
+    return set(names) <= set(model.config.names)
 
 
 @torch.no_grad()
-def score_specimens(model: RecognitionModel, tested: list[Specimen], turn: str) -> dict[str, dict[str, float]]:
-    """By category and over all. Each cloud is seen once, with no vote; labelling is scored on all its points."""
-    rng, size, names = np.random.default_rng(0), model.config.network.input_points, model.config.names
-    device, tables = next(model.parameters()).device, defaultdict(list)
-    for each in tested:
-        points = to_unit_ball(turned(each.points, turn, rng))
-        if each.labels is None or model.task == "classification":
-            truth, seen = np.array([names.index(each.category)]), resample(points, size, rng)
-        else:
-            truth, seen = each.labels.astype(int), np.resize(points, (max(size, len(points)), points.shape[1]))
-        said = model(torch.from_numpy(seen)[None].to(device)).argmax(-1).flatten()[: len(truth)].cpu().numpy()
-        counts = [np.bincount(values, minlength=len(names)) for values in (truth[truth == said], truth, said)]
-        tables[each.category].append(counts)
-    scores, overlaps = {}, []
-    for category, table in sorted(tables.items()):
-        hits, true, given = np.transpose(table, (1, 0, 2))
-        scores[category] = _accuracies(hits, true)
+def score_clouds(model: RecognitionModel, clouds: list[LabelledCloud], rotation_axis: str) -> dict[str, Scores]:
+    """Scores by category and overall. Each cloud is run once, with no voting. Labelling is scored on every point."""
+    rng = np.random.default_rng(0)
+    by_category: dict[str, list[LabelCounts]] = defaultdict(list)
+    for cloud in clouds:
+        by_category[cloud.category].append(_count_labels(model, cloud, rotation_axis, rng))
+
+    scores = {}
+    all_ious = []
+    for category, counts in sorted(by_category.items()):
+        scores[category] = _accuracies(counts)
         if model.task == "labelling":
-            union = (true + given - hits)[:, true.any(axis=0)]
-            overlaps.append(np.where(union, hits[:, true.any(axis=0)] / np.maximum(union, 1), 1).mean(axis=1))
-            scores[category]["mean_iou"] = float(overlaps[-1].mean())
-    hits, true, _ = np.concatenate(list(tables.values())).transpose(1, 0, 2)
-    scores[ALL] = _accuracies(hits, true) | ({"mean_iou": float(np.concatenate(overlaps).mean())} if overlaps else {})
+            ious = _mean_iou_per_cloud(counts)
+            scores[category]["mean_iou"] = float(ious.mean())
+            all_ious.append(ious)
+    scores[OVERALL] = _accuracies([count for counts in by_category.values() for count in counts])
+    if all_ious:
+        scores[OVERALL]["mean_iou"] = float(np.concatenate(all_ious).mean())
     return scores
 
 
-def _accuracies(hits: Array, true: Array) -> dict[str, float]:
-    hits, true = hits.sum(axis=0), true.sum(axis=0)
-    by_class = hits[true > 0] / true[true > 0]
-    return {"overall_accuracy": float(hits.sum() / true.sum()), "mean_class_accuracy": float(by_class.mean())}
+def _count_labels(
+    model: RecognitionModel, cloud: LabelledCloud, rotation_axis: str, rng: np.random.Generator
+) -> LabelCounts:
+    """Run the model on one cloud, and compare its answer with the truth."""
+    names = model.config.names
+    input_points = model.config.network.input_points
+    points = to_unit_ball(rotate_cloud(cloud.points, rotation_axis, rng))
+    if cloud.labels is None or model.task == "classification":
+        truth = np.array([names.index(cloud.category)])
+        inputs = resample(points, input_points, rng)
+    else:
+        truth = cloud.labels.astype(int)
+        # A small cloud is padded by repeating its points.
+        inputs = np.resize(points, (max(input_points, len(points)), points.shape[1]))
+
+    device = next(model.parameters()).device
+    logits = model(torch.from_numpy(inputs)[None].to(device))
+    predicted = logits.argmax(-1).flatten()[: len(truth)].cpu().numpy()
+    return LabelCounts(
+        correct=np.bincount(truth[truth == predicted], minlength=len(names)),
+        true=np.bincount(truth, minlength=len(names)),
+        predicted=np.bincount(predicted, minlength=len(names)),
+    )
+
+
+def _accuracies(counts: list[LabelCounts]) -> Scores:
+    correct, true, _ = np.sum(counts, axis=0)
+    is_present = true > 0
+    class_accuracies = correct[is_present] / true[is_present]
+    return {
+        "overall_accuracy": float(correct.sum() / true.sum()),
+        "mean_class_accuracy": float(class_accuracies.mean()),
+    }
+
+
+def _mean_iou_per_cloud(counts: list[LabelCounts]) -> Array:
+    """(clouds,) for the clouds of one category, over the labels that occur in that category."""
+    correct, true, predicted = np.transpose(counts, (1, 0, 2))  # (clouds, names) each
+    in_category = true.any(axis=0)
+    intersection = correct[:, in_category]
+    union = (true + predicted - correct)[:, in_category]
+    ious = np.where(union > 0, intersection / np.maximum(union, 1), 1)
+    return ious.mean(axis=1)

@@ -1,27 +1,44 @@
-"""Plain point-to-point ICP."""
+"""Plain point-to-point ICP (iterative closest point)."""
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from pcn_ros.geometry import Array
 
-MAX_GAP, MAX_ROUNDS = 0.5, 50
+MAX_CORRESPONDENCE_DISTANCE = 0.5  # metres
+MIN_CORRESPONDENCES = 3  # fewer do not fix a rotation
+MAX_ITERATIONS = 50
+CONVERGED_MOVEMENT = 1e-4  # metres, along any axis in one iteration
 
 
-def register(moving: Array, fixed: Array) -> tuple[Array, Array]:
-    """The rotation and shift that lay `moving` on `fixed`, starting with their centroids together."""
-    tree, rotation, shift = cKDTree(fixed), np.eye(3), fixed.mean(axis=0) - moving.mean(axis=0)
-    moved = moving + shift
-    for _ in range(MAX_ROUNDS):
-        gaps, partners = tree.query(moved, distance_upper_bound=MAX_GAP)
-        near = np.isfinite(gaps)
-        if near.sum() < 3:
+def register_icp(source: Array, target: Array) -> tuple[Array, Array]:
+    """The (3, 3) rotation and (3,) translation that move (N, 3) `source` onto (M, 3) `target`.
+
+    The initial guess puts their centroids together.
+    """
+    tree = cKDTree(target)
+    rotation = np.eye(3)
+    translation = target.mean(axis=0) - source.mean(axis=0)
+    moved = source + translation
+    for _ in range(MAX_ITERATIONS):
+        distances, nearest = tree.query(moved, distance_upper_bound=MAX_CORRESPONDENCE_DISTANCE)
+        is_matched = np.isfinite(distances)
+        if is_matched.sum() < MIN_CORRESPONDENCES:
             break
-        ours, theirs = moving[near], fixed[partners[near]]
-        left, _, right = np.linalg.svd((theirs - theirs.mean(axis=0)).T @ (ours - ours.mean(axis=0)))
-        rotation = left * [1, 1, np.sign(np.linalg.det(left @ right))] @ right
-        shift = theirs.mean(axis=0) - rotation @ ours.mean(axis=0)
-        before, moved = moved, moving @ rotation.T + shift
-        if np.abs(moved - before).max() < 1e-4:
+        rotation, translation = _fit_rigid_transform(source[is_matched], target[nearest[is_matched]])
+        previous = moved
+        moved = source @ rotation.T + translation
+        if np.abs(moved - previous).max() < CONVERGED_MOVEMENT:
             break
-    return rotation, shift
+    return rotation, translation
+
+
+def _fit_rigid_transform(source: Array, target: Array) -> tuple[Array, Array]:
+    """The least-squares rotation and translation between (N, 3) corresponding points (the Kabsch algorithm)."""
+    source_centroid = source.mean(axis=0)
+    target_centroid = target.mean(axis=0)
+    covariance = (target - target_centroid).T @ (source - source_centroid)
+    u, _, v_transposed = np.linalg.svd(covariance)
+    handedness = np.sign(np.linalg.det(u @ v_transposed))  # -1 would make it a reflection
+    rotation = (u * [1, 1, handedness]) @ v_transposed
+    return rotation, target_centroid - rotation @ source_centroid

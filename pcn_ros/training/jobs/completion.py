@@ -1,4 +1,4 @@
-"""Training a completion model: pose, then shape."""
+"""Training the default road model: first its pose network, then its shape network."""
 
 from pathlib import Path
 
@@ -9,56 +9,71 @@ from pcn_ros.classes import DECLINED
 from pcn_ros.io.files import read_mapping
 from pcn_ros.nn.road.boxed import SWAP_UP, dense_points
 from pcn_ros.nn.road.model import CompletionModel
-from pcn_ros.training.data.batches import Batch, Batches
+from pcn_ros.training.data.batches import ClusterBatch, ClusterSampler
 from pcn_ros.training.data.dataset import INDEX, load_split
 from pcn_ros.training.jobs.calibration import calibrate
 from pcn_ros.training.losses import pose_losses, shape_losses, surface_in_box
-from pcn_ros.training.recipe import Recipe
-from pcn_ros.training.tasks import Draw, Task
+from pcn_ros.training.recipe import CompletionRecipe
+from pcn_ros.training.tasks import DrawBatch, TrainingTask
 
-TRAINED_POINTS = 2048
+OUTPUT_POINTS = 2048  # of a shape network, in training and in validation
+SHOWN_INPUT_POINTS = 128  # in TensorBoard
 
 
 @torch.no_grad()
-def boxes_and_surfaces(model: CompletionModel, batch: Batch) -> tuple[Tensor, Tensor]:
-    """A shape network learns from the trained pose network's boxes, since those are what it will be given."""
+def estimate_boxes_and_targets(model: CompletionModel, batch: ClusterBatch) -> tuple[Tensor, Tensor]:
+    """The pose network's (B, 7) boxes, and the (B, N, 3) true surfaces in those boxes' frames.
+
+    A shape network trains on estimated boxes, because those are what it gets at inference.
+    """
     assert batch.surfaces is not None
-    boxes = model.pose(batch.views, batch.class_ids != DECLINED).boxes(batch.class_ids)
+    pose = model.pose(batch.views, batch.class_ids != DECLINED)
+    boxes = pose.boxes(batch.class_ids)
     return boxes, surface_in_box(batch.surfaces.float(), batch.boxes, boxes)
 
 
-class PoseTask(Task):
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
-        return pose_losses(self.network(batch.views, batch.class_ids != DECLINED), batch.class_ids, batch.boxes)
+class PoseTask(TrainingTask):
+    def losses(self, batch: ClusterBatch) -> dict[str, Tensor]:
+        pose = self.network(batch.views, batch.class_ids != DECLINED)
+        return pose_losses(pose, batch.class_ids, batch.boxes)
 
 
-class ShapeTask(Task):
+class ShapeTask(TrainingTask):
     model: CompletionModel
 
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
-        boxes, truth = boxes_and_surfaces(self.model, batch)
-        points = self.network(batch.views, batch.class_ids, boxes, TRAINED_POINTS)
-        clouds = {"input": dense_points(batch.views, boxes, 128), "output": points.detach().mT, "truth": truth}
-        self.samples = {name: cloud[..., SWAP_UP] for name, cloud in clouds.items()}
-        return shape_losses(points[..., : TRAINED_POINTS // 2].mT, truth, boxes[:, 3:6])
+    def losses(self, batch: ClusterBatch) -> dict[str, Tensor]:
+        boxes, truth = estimate_boxes_and_targets(self.model, batch)
+        points = self.network(batch.views, batch.class_ids, boxes, OUTPUT_POINTS)  # (B, 3, OUTPUT_POINTS)
+        clouds = {
+            "input": dense_points(batch.views, boxes, SHOWN_INPUT_POINTS),
+            "output": points.detach().mT,
+            "truth": truth,
+        }
+        self.sample_clouds = {name: cloud[..., SWAP_UP] for name, cloud in clouds.items()}
+        # The second half of the points is the mirror image of the first.
+        half_shape = points[..., : OUTPUT_POINTS // 2].mT
+        return shape_losses(half_shape, truth, boxes[:, 3:6])
 
 
 class CompletionJob:
-    def __init__(self, recipe: Recipe, data: Path) -> None:
-        self._recipe, (self._examples, self._held_out) = recipe, load_split(data)
-        self.model, self.data = CompletionModel(recipe.model), read_mapping(data / INDEX)
-        self.stages, self.judged_on = ["pose", "shape"], "held-out simulated streets"
+    def __init__(self, recipe: CompletionRecipe, data: Path) -> None:
+        self._recipe = recipe
+        self._training_set, self._held_out = load_split(data)
+        self.model = CompletionModel(recipe.model)
+        self.stage_names = ["pose", "shape"]
+        self.data_summary = read_mapping(data / INDEX)
+        self.validated_on = "held-out simulated streets"
 
-    def stage(self, part: str) -> tuple[Task, Draw]:
+    def build_stage(self, name: str) -> tuple[TrainingTask, DrawBatch]:
         recipe = self._recipe
-        kind, stage, clutter_weight = {
-            "pose": (PoseTask, recipe.pose, recipe.clutter_weight),
-            "shape": (ShapeTask, recipe.shape, 0.0),
-        }[part]
-        task = kind(self.model, self.model.get_submodule(part), part, stage)
-        return task, Batches(self._examples, recipe.model, stage.batch, clutter_weight).draw
+        if name == "pose":
+            sampler = ClusterSampler(self._training_set, recipe.model, recipe.pose.batch, recipe.clutter_weight)
+            return PoseTask(self.model, self.model.pose, name, recipe.pose), sampler.draw
+        sampler = ClusterSampler(self._training_set, recipe.model, recipe.shape.batch, clutter_weight=0)
+        return ShapeTask(self.model, self.model.shape, name, recipe.shape), sampler.draw
 
-    def judge(self) -> dict[str, float]:
+    def validate(self) -> dict[str, float]:
+        """This also calibrates the model's confidence, so it must run before `save`."""
         return calibrate(self.model, self._held_out)
 
     def save(self, folder: Path) -> None:

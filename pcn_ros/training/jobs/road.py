@@ -1,4 +1,4 @@
-"""Training an encoder and a decoder as the shape part of a road model, behind another model's pose part."""
+"""Training an encoder and a decoder as a road model's shape network, behind another model's pose network."""
 
 from pathlib import Path
 
@@ -10,49 +10,64 @@ from pcn_ros.io.files import read_mapping
 from pcn_ros.nn.ops.chamfer import chamfer
 from pcn_ros.nn.road.boxed import BoxedNetwork, to_aligned
 from pcn_ros.nn.road.model import CompletionModel
-from pcn_ros.training.data.batches import Batch, Batches
+from pcn_ros.training.data.batches import ClusterBatch, ClusterSampler
 from pcn_ros.training.data.dataset import INDEX, load_split
-from pcn_ros.training.jobs.clouds import CHAMFER, CloudTask, Lesson, cloud_stages
-from pcn_ros.training.jobs.completion import TRAINED_POINTS, boxes_and_surfaces
+from pcn_ros.training.jobs.clouds import CHAMFER_METRIC, CloudPrediction, CloudTask, cloud_stage_names
+from pcn_ros.training.jobs.completion import OUTPUT_POINTS, estimate_boxes_and_targets
 from pcn_ros.training.recipe import NetworkRecipe
-from pcn_ros.training.tasks import Draw, Task
+from pcn_ros.training.tasks import DrawBatch, TrainingTask
 
-JUDGED_OBJECTS = 512
+VALIDATION_OBJECTS = 512
+VALIDATION_BATCH_SIZE = 8
 
 
 class RoadJob:
     def __init__(self, recipe: NetworkRecipe, data: Path) -> None:
         if recipe.pretext != "none" or recipe.share < 1 or recipe.network.autoencoder:
             raise SettingsError(f"pretext, share and autoencoder need pairs of clouds, and {data} holds streets")
-        donor = CompletionModel.load(recipe.pose_from)
-        self._recipe, self.model = recipe, CompletionModel(donor.config.model_copy(update={"shape": recipe.network}))
-        self.model.pose.load_state_dict(donor.pose.state_dict())
+        self._recipe = recipe
+
+        pretrained = CompletionModel.load(recipe.pose_from)
+        self.model = CompletionModel(pretrained.config.model_copy(update={"shape": recipe.network}))
+        self.model.pose.load_state_dict(pretrained.pose.state_dict())
         assert isinstance(self.model.shape, BoxedNetwork)
-        self._boxed, (self._examples, self._held_out) = self.model.shape, load_split(data)
-        self.data, self.stages = read_mapping(data / INDEX), cloud_stages(recipe)
-        self.judged_on = "held-out simulated streets"
+        self._boxed = self.model.shape
 
-    def stage(self, part: str) -> tuple[Task, Draw]:
+        self._training_set, self._held_out = load_split(data)
+        self.stage_names = cloud_stage_names(recipe)
+        self.data_summary = read_mapping(data / INDEX)
+        self.validated_on = "held-out simulated streets"
+
+    def build_stage(self, name: str) -> tuple[TrainingTask, DrawBatch]:
         stage = self._recipe.shape
-        task = CloudTask(self.model, self._boxed.network, part, self._recipe, stage.steps, self._teach)
-        return task, Batches(self._examples, self.model.config, stage.batch, clutter_weight=0).draw
+        task = CloudTask(self.model, self._boxed.network, name, stage, self._recipe, self._predict)
+        sampler = ClusterSampler(self._training_set, self.model.config, stage.batch, clutter_weight=0)
+        return task, sampler.draw
 
-    def _teach(self, batch: Batch) -> Lesson:
-        """Losses are taken in true proportions, with each box's diagonal as 1."""
-        boxes, truth = boxes_and_surfaces(self.model, batch)
-        seen, context = self._boxed.inputs(batch.views, batch.class_ids, boxes)
-        scale = to_aligned(torch.ones_like(truth[:, :1]), boxes) * boxes[:, None, 3:6].norm(dim=2, keepdim=True)
-        outputs = (cloud / scale for cloud in self._boxed.network.outputs(seen, context))
-        return Lesson(seen / scale, outputs, to_aligned(truth[:, torch.randperm(truth.shape[1])], boxes) / scale)
+    def _predict(self, batch: ClusterBatch) -> CloudPrediction:
+        boxes, truth = estimate_boxes_and_targets(self.model, batch)
+        inputs, context = self._boxed.inputs(batch.views, batch.class_ids, boxes)
+        outputs = self._boxed.network.outputs(inputs, context)
+        shuffled_truth = to_aligned(truth[:, torch.randperm(truth.shape[1])], boxes)
+
+        # The network sees each box as a cube. The losses use true proportions, with the box's diagonal as the unit.
+        cube_units_per_metre = to_aligned(torch.ones_like(truth[:, :1]), boxes)
+        diagonal = boxes[:, None, 3:6].norm(dim=2, keepdim=True)
+        scale = cube_units_per_metre * diagonal
+        return CloudPrediction(inputs / scale, (cloud / scale for cloud in outputs), shuffled_truth / scale)
 
     @torch.no_grad()
-    def judge(self) -> dict[str, float]:
-        model, rng = self.model.cpu().eval(), np.random.default_rng(0)
-        batches, distances = Batches(self._held_out, model.config, 8, clutter_weight=0), []
-        for batch in (batches.draw(rng) for _ in range(JUDGED_OBJECTS // 8)):
-            boxes, truth = boxes_and_surfaces(model, batch)
-            distances.append(chamfer(model.shape(batch.views, batch.class_ids, boxes, TRAINED_POINTS).mT, truth))
-        return {f"{CHAMFER}_m": round(torch.cat(distances).mean().item(), 4)}
+    def validate(self) -> dict[str, float]:
+        model = self.model.cpu().eval()
+        sampler = ClusterSampler(self._held_out, model.config, VALIDATION_BATCH_SIZE, clutter_weight=0)
+        rng = np.random.default_rng(0)
+        distances = []
+        for _ in range(VALIDATION_OBJECTS // VALIDATION_BATCH_SIZE):
+            batch = sampler.draw(rng)
+            boxes, truth = estimate_boxes_and_targets(model, batch)
+            points = model.shape(batch.views, batch.class_ids, boxes, OUTPUT_POINTS).mT
+            distances.append(chamfer(points, truth))
+        return {f"{CHAMFER_METRIC}_m": round(torch.cat(distances).mean().item(), 4)}
 
     def save(self, folder: Path) -> None:
         self.model.save(folder)
