@@ -1,4 +1,4 @@
-# The first of the thesis's two Tables 10: capsules draw the coarse cloud alone.
+# The first of the two thesis tables numbered 10: a capsule decoder that outputs only the coarse cloud.
 network:
   decoder: capsules
   outputs: [coarse]

@@ -1,4 +1,4 @@
-# Thesis section 6.2: capsules from the points to the fine cloud, with no other path.
+# Thesis section 6.2: a capsule encoder and a capsule decoder that output the fine cloud directly.
 network:
   encoder: capsules
   decoder: capsules

@@ -1,4 +1,4 @@
-# Thesis Table 5: EdgeConv, for the coarse cloud alone. It is judged by Chamfer distance, and learns by it.
+# Thesis Table 5: EdgeConv, with only the coarse output. Chamfer distance is both its metric and its loss.
 network:
   encoder: dgcnn
   outputs: [coarse]

@@ -1,4 +1,4 @@
-# Teach a shipped suction model the labels that `pcn_ros annotate` wrote:
+# Fine-tune a shipped suction model on the labels that `pcn_ros annotate` wrote:
 #   pcn_ros train finetune --data labels -o runs/mine
 task: suction
 start_from: dgcnn_center

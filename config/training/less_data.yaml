@@ -1,4 +1,4 @@
-# Thesis Table 11 without its pretext: what 40% fewer complete clouds cost.
+# Thesis Table 11 without pretraining. It shows the cost of having 40% fewer complete clouds.
 network:
   outputs: [coarse]
 share: 0.6

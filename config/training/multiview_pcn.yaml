@@ -1,4 +1,4 @@
-# Thesis section 3.4, and the second of its two Tables 10.
+# Thesis section 3.4, and the second of its two tables numbered 10.
 network:
   encoder: multiview
   voxels: stacked

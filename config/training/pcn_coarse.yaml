@@ -1,3 +1,3 @@
-# Thesis Table 11: the baseline, for the coarse cloud alone.
+# Thesis Table 11: the baseline, with only the coarse output.
 network:
   outputs: [coarse]

@@ -1,3 +1,4 @@
-# Alone: completion with this encoder. After another recipe: its task with it, as in `pcn_ros train modelnet40 pointnet`.
+# On its own, this trains a completion network with this encoder. After another recipe, it sets that recipe's encoder:
+#   pcn_ros train modelnet40 pointnet
 network:
   encoder: pointnet

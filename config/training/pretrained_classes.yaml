@@ -1,4 +1,4 @@
-# Thesis section 3.5 and Table 11: the encoder first learns to name the category.
+# Thesis section 3.5 and Table 11: the encoder is pretrained to classify each scan.
 network:
   outputs: [coarse]
 share: 0.6

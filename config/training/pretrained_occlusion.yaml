@@ -1,4 +1,4 @@
-# Table 11 with no label: the network first learns to restore scans that were cut.
+# Thesis Table 11 without labels: the network is pretrained to restore scans that have one side cut away.
 network:
   outputs: [coarse]
 share: 0.6

@@ -1,4 +1,4 @@
-# Put after modelnet40 or shapenet_part: the size and budget of docs/encoders.md.
+# The size and budget used in docs/encoders.md. Name it after modelnet40 or shapenet_part.
 precision: bf16-mixed
 network:
   input_points: 256

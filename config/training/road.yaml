@@ -1,5 +1,5 @@
-# Put after a network's recipe, as in `pcn_ros train ms_pcn road`: the size of the shipped road models.
-# Their data is that of default.yaml.
+# The size of the shipped road models. Name it after a network's recipe, as in `pcn_ros train ms_pcn road`.
+# They train on the same data as default.yaml.
 precision: bf16-mixed
 network:
   input_points: 128

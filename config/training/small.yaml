@@ -1,4 +1,4 @@
-# Put after a network's recipe, as in `pcn_ros train ms_pcn small`: the size and budget of docs/thesis-results.md.
+# The size and budget used in docs/thesis-results.md. Name it after a network's recipe: `pcn_ros train ms_pcn small`.
 # bf16 is fast on GPUs and on CPUs with AVX-512 BF16 or AMX. Elsewhere use 32-true.
 precision: bf16-mixed
 network:
