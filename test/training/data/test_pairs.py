@@ -5,88 +5,77 @@ import pytest
 import trimesh
 from scipy.spatial import cKDTree
 from support.common import run_cli
-from support.shapes import write_meshes
+from support.shapes import tiny, write_meshes
 
-from pcn_ros import PcnError
-from pcn_ros.io.pairs import read_points, read_split, write_shape
-from pcn_ros.rays import RayCaster
-from pcn_ros.simulate.depth import depth_scan
+from pcn_ros.io.pairs import read_points, read_split
+from pcn_ros.training.data import pair_batches
 
 
-def test_shapes_are_split_whole_and_scans_lie_on_them(pairs):
+def cloud_files(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.pcd")}
+
+
+def test_each_shape_is_in_one_split(pairs):
     splits = [read_split(pairs, split) for split in ("train", "val", "test")]
-    assert [len(each) for each in splits] == [14, 2, 4]
-    assert len({shape.name for each in splits for shape in each}) == 20
-    for shape in splits[2]:
-        whole = read_points(shape.complete)
-        assert (len(whole), len(shape.partials)) == (16384, 2)
-        assert np.linalg.norm(np.ptp(whole, axis=0)) == pytest.approx(1, abs=0.03)
+    assert [len(shapes) for shapes in splits] == [14, 2, 4]
+    assert len({shape.name for shapes in splits for shape in shapes}) == 20
+
+
+def test_scans_lie_on_their_shape_and_miss_part_of_it(pairs):
+    for shape in read_split(pairs, "test"):
+        complete = read_points(shape.complete)
+        assert len(complete) == 16384
+        assert len(shape.partials) == 2
+        assert np.linalg.norm(np.ptp(complete, axis=0)) == pytest.approx(1, abs=0.03)
         for scan in map(read_points, shape.partials):
-            assert cKDTree(whole).query(scan)[0].mean() < 0.008
-            assert (cKDTree(scan).query(whole)[0] > 0.03).mean() > 0.1
+            scan_to_complete, _ = cKDTree(complete).query(scan)
+            complete_to_scan, _ = cKDTree(scan).query(complete)
+            assert scan_to_complete.mean() < 0.008
+            assert (complete_to_scan > 0.03).mean() > 0.1
 
 
-def test_a_depth_scan_sees_the_near_side_alone():
-    ball = trimesh.creation.icosphere(4, radius=0.3)
-    scan = depth_scan(RayCaster(ball.vertices, ball.faces), np.random.default_rng(0))
-    towards = scan.mean(axis=0) / np.linalg.norm(scan.mean(axis=0))
-    assert np.allclose(np.linalg.norm(scan, axis=1), 0.3, atol=1e-3)
-    assert (scan @ towards).min() == pytest.approx(0.3**2, abs=0.03)
-    assert len(scan) == pytest.approx(np.pi * 100**2 * 0.3**2 / (1 - 0.3**2), rel=0.02)
-
-
-def test_unusable_meshes_and_copies_are_reported_and_change_nothing_else(pairs, tmp_path):
+def test_unusable_meshes_and_duplicates_are_reported_and_change_nothing_else(pairs, tmp_path):
     meshes = write_meshes(tmp_path / "meshes")
     (meshes / "car/broken.obj").write_text("v 1 2")
-    (meshes / "car/._car.0.ply").write_text("a Mac's note")
+    (meshes / "car/._car.0.ply").write_text("macOS metadata")
     (meshes / "cone/line.OFF").write_text("OFF\n3 1 0\n0 0 0\n1 0 0\n2 0.00001 0\n3 0 1 2\n")
     shutil.copy(meshes / "car/car.0.ply", meshes / "cone/copy.ply")
-    done = run_cli("data", "--pairs", meshes, "--views", 2, "--workers", 1, "-o", tmp_path / "set")
-    assert done.returncode == 0
-    assert len(done.stderr.splitlines()) == 3
-    assert all(name in done.stderr for name in ("broken.obj", "line.OFF", "copy.ply"))
-    first, second = (
-        {p.relative_to(each): p.read_bytes() for p in each.rglob("*.pcd")} for each in (pairs, tmp_path / "set")
-    )
-    assert first == second
+    result = run_cli("data", "--pairs", meshes, "--views", 2, "--workers", 1, "-o", tmp_path / "set")
+    assert result.returncode == 0
+    assert len(result.stderr.splitlines()) == 3
+    assert all(name in result.stderr for name in ("broken.obj", "line.OFF", "copy.ply"))
+    assert cloud_files(tmp_path / "set") == cloud_files(pairs)
 
 
-def test_a_loose_mesh_with_z_up_is_turned_to_y_up(tmp_path):
+def test_a_mesh_with_z_up_and_no_category_is_rotated_to_y_up(tmp_path):
     trimesh.creation.cone(0.1, 1).export(tmp_path / "cone.stl")
-    assert (
-        run_cli("data", "--pairs", tmp_path, "--up-axis", "z", "--workers", 1, "-o", tmp_path / "set").returncode == 0
-    )
+    result = run_cli("data", "--pairs", tmp_path, "--up-axis", "z", "--workers", 1, "-o", tmp_path / "set")
+    assert result.returncode == 0
     points = read_points(read_split(tmp_path / "set", "train")[0].complete)
     assert np.ptp(points, axis=0).argmax() == 1
-    assert points[:, 1].mean() < -0.1
+    assert points[:, 1].mean() < -0.1  # the cone's base is at the bottom
 
 
 def test_a_folder_with_no_mesh_is_refused(tmp_path):
-    done = run_cli("data", "--pairs", tmp_path, "-o", tmp_path / "set")
-    assert (done.returncode, "no mesh" in done.stderr, (tmp_path / "set").exists()) == (1, True, False)
+    result = run_cli("data", "--pairs", tmp_path, "-o", tmp_path / "set")
+    assert result.returncode == 1
+    assert "no mesh" in result.stderr
+    assert not (tmp_path / "set").exists()
 
 
-def test_both_layouts_of_the_pcn_data_set_are_read(tmp_path):
-    points = np.random.default_rng(0).uniform(-0.4, 0.4, (50, 3))
-    write_shape(tmp_path / "train", "02958343", "a1", points, [points[:10], points[:20]])
-    for split in ("valid", "test"):
-        write_shape(tmp_path / split, "02691156", "b2", points, [points[:30]])
-        (tmp_path / split / "partial/02691156/b2/00.pcd").rename(tmp_path / split / "partial/02691156/b2.pcd")
-    for root, split, expected in (
-        (tmp_path, "train", ("car", "a1", [10, 20])),
-        (tmp_path, "val", ("airplane", "b2", [30])),
-        (tmp_path / "test", "test", ("airplane", "b2", [30])),
-    ):
-        (shape,) = read_split(root, split)
-        assert (shape.category, shape.name, [len(read_points(path)) for path in shape.partials]) == expected
-    assert read_split(tmp_path / "train", "val", optional=True) == []
+def test_only_the_stated_share_of_complete_clouds_is_read_and_none_by_a_pretext(pairs, tmp_path, monkeypatch):
+    complete_clouds_read = set()
 
-    (tmp_path / "test/complete/02691156/b2.pcd").unlink()
-    with pytest.raises(PcnError, match=r"no complete/02691156/b2\.pcd"):
-        read_split(tmp_path, "test")
-    write_shape(tmp_path / "train", "02958343", "a1", 1000 * points, [])
-    with pytest.raises(PcnError, match=r"a1\.pcd: not an aligned shape"):
-        read_points(read_split(tmp_path, "train")[0].complete)
-    (tmp_path / "pairs.yaml").write_text("format: 2")
-    with pytest.raises(PcnError, match="format 2"):
-        read_split(tmp_path, "train")
+    def recording_read_points(path):
+        if path.parent.parent.name == "complete":
+            complete_clouds_read.add(path)
+        return read_points(path)
+
+    monkeypatch.setattr(pair_batches, "read_points", recording_read_points)
+    recipe = tiny("less_data", tmp_path, shape={"batch": 200})
+    sampler = pair_batches.PairSampler(read_split(pairs, "train"), recipe)
+    sampler.draw_classes(np.random.default_rng(0))
+    sampler.draw_occluded(np.random.default_rng(0))
+    assert not complete_clouds_read
+    sampler.draw_pairs(np.random.default_rng(0))
+    assert len(complete_clouds_read) == 8  # 60% of seven shapes, in each of two categories

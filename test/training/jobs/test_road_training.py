@@ -1,0 +1,129 @@
+"""Simulated streets, and the road models that train on them."""
+
+import numpy as np
+import pytest
+import torch
+import trimesh
+import yaml
+from support.common import run_cli, seen_object
+from support.shapes import tiny
+from support.training import loss_ratio, train_for_losses, train_for_metrics, weights_of
+
+from pcn_ros import Completer, PcnError
+from pcn_ros.classes import CLASSES
+from pcn_ros.simulate.vehicles import vehicle
+from pcn_ros.training.data.dataset import load_split
+from pcn_ros.training.data.mesh_folder import read_road_users
+from pcn_ros.training.recipe import CompletionRecipe
+
+SMALL_RECIPE = {
+    "checkpoint_every": 20,
+    "model": {"pose": {"first_width": 16, "width": 32, "code": 32}, "shape": {"width": 16, "code": 32}},
+    "pose": {"steps": 120, "batch": 32, "learning_rate": 0.01},
+    "shape": {"steps": 60, "batch": 8},
+}
+
+
+@pytest.fixture(scope="module")
+def meshes(tmp_path_factory):
+    """One usable mesh, and four that are each left out for a different reason."""
+    folder = tmp_path_factory.mktemp("meshes")
+    solid = vehicle("car", np.random.default_rng(0)).solid
+    scales = {"car/mine.stl": 1, "car/theirs.ply": 1, "car/millimetres.obj": 1000, "boat/a.ply": 1}
+    for name, scale in scales.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        trimesh.Trimesh(solid.vertices * scale, solid.faces).export(folder / name)
+    (folder / "car/broken.ply").write_text("ply")
+    (folder / "index.csv").write_bytes(b"\xef\xbb\xbfFile, Licence\r\ncar/theirs.ply, research-only\r\n")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def streets(tmp_path_factory, meshes):
+    folder = tmp_path_factory.mktemp("data") / "set"
+    assert run_cli("data", "-o", folder, "--streets", 8, "--seed", 3, "--meshes", meshes).returncode == 0
+    return folder
+
+
+def complete_a_car(completer):
+    """The result for one simulated car, and the error of its centre in metres."""
+    points, true_box = seen_object()
+    (car,) = completer.complete([points])
+    return car, np.linalg.norm(car.box[:3] - true_box[:3])
+
+
+def test_only_usable_openly_licensed_meshes_are_read_and_the_rest_are_reported(meshes):
+    warnings = []
+    assert list(read_road_users(meshes, warnings.append)) == ["car/mine.stl"]
+    for cause in ("research-only", "'boat'", "broken.ply", "in metres"):
+        assert sum(cause in warning for warning in warnings) == 1
+
+
+def test_streets_depend_only_on_the_seed(streets, meshes, tmp_path):
+    for seed in (3, 4):
+        run_cli("data", "-o", tmp_path / str(seed), "--streets", 8, "--seed", seed, "--meshes", meshes, "--workers", 1)
+    original, _ = load_split(streets)
+    same_seed, _ = load_split(tmp_path / "3")
+    other_seed, _ = load_split(tmp_path / "4")
+    assert np.array_equal(original.points, same_seed.points)
+    assert np.array_equal(original.surfaces, same_seed.surfaces)
+    assert not np.array_equal(original.points, other_seed.points)
+    assert {"declined", "car", "pedestrian"} <= {CLASSES[class_id] for class_id in original.class_ids}
+
+
+def test_the_command_trains_a_model_that_loads_and_never_overwrites_it(streets, tmp_path):
+    (tmp_path / "small.yaml").write_text(yaml.safe_dump(SMALL_RECIPE))
+    command = ("train", tmp_path / "small.yaml", "--data", streets, "-o", tmp_path / "run", "--device", "cpu")
+    result = run_cli(*command)
+    assert result.returncode == 0
+    assert result.stderr == ""
+    _, centre_error = complete_a_car(Completer(tmp_path / "run"))
+    assert centre_error < 1.5
+    assert "exists" in run_cli(*command, "--resume").stderr
+
+
+def test_losses_fall_and_a_resumed_run_ends_with_the_same_weights(streets, tmp_path):
+    recipe = CompletionRecipe(**SMALL_RECIPE)
+    losses = train_for_losses(recipe, streets, tmp_path / "uninterrupted")
+    assert loss_ratio(losses["pose"], first=15, last=15) < 0.9
+    assert loss_ratio(losses["shape"], first=15, last=15) < 0.9
+
+    for interrupt_at in (("pose", 50), ("shape", 30)):
+        with pytest.raises(InterruptedError):
+            train_for_losses(recipe, streets, tmp_path / "resumed", interrupt_at=interrupt_at)
+    with pytest.raises(PcnError, match="another recipe"):
+        train_for_losses(CompletionRecipe(**SMALL_RECIPE, seed=9), streets, tmp_path / "resumed")
+    train_for_losses(recipe, streets, tmp_path / "resumed")
+    assert weights_of(tmp_path / "resumed") == weights_of(tmp_path / "uninterrupted")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_a_model_trained_on_cuda_in_mixed_precision_runs_on_the_cpu(streets, tmp_path):
+    train_for_metrics(CompletionRecipe(**SMALL_RECIPE, precision="bf16-mixed"), streets, tmp_path / "run", "cuda")
+    car, centre_error = complete_a_car(Completer(tmp_path / "run", "cpu"))
+    assert car.completed
+    assert centre_error < 1.5
+
+
+def test_a_thesis_network_trained_on_streets_gives_the_default_model_s_boxes(streets, tmp_path, completer):
+    losses = train_for_losses(tiny("ms_pcn", tmp_path, shape={"steps": 60}), streets, tmp_path / "run")
+    assert loss_ratio(losses["shape"], first=10, last=10) < 0.8
+    car, _ = complete_a_car(Completer(tmp_path / "run", "cpu"))
+    default_car, _ = complete_a_car(completer)
+    assert car.label == "car"
+    assert car.points.shape == (2048, 3)
+    assert np.array_equal(car.box, default_car.box)
+
+
+def test_a_recipe_that_cannot_train_on_streets_is_refused_before_any_work(streets, tmp_path):
+    with pytest.raises(PcnError, match="holds streets"):
+        train_for_metrics(tiny("pretrained_classes", tmp_path), streets, tmp_path / "run")
+    with pytest.raises(PcnError, match="task 'suction'"):
+        train_for_metrics(tiny("pcn", tmp_path, pose_from="meshnet"), streets, tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_folder_without_streets_is_refused_before_any_work(tmp_path):
+    with pytest.raises(PcnError, match="not a data set"):
+        train_for_metrics(CompletionRecipe(), tmp_path, tmp_path / "run")
+    assert not (tmp_path / "run").exists()
