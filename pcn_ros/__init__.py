@@ -1,4 +1,7 @@
-"""Complete partial LiDAR objects, and find suction grasps on CAD parts. Exports load on first use: torch is slow."""
+"""Complete partial LiDAR objects, and find suction grasps on CAD parts.
+
+Each public name is imported on first use, because importing torch is slow.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -23,7 +26,7 @@ __all__ = [
     "Segmenter",
     "SuctionAnalyzer",
 ]
-_HOMES = {
+_MODULE_OF = {
     "Analysis": "suction.analyse",
     "Completer": "lidar.completer",
     "Completion": "lidar.completer",
@@ -37,6 +40,12 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'pcn_ros' has no attribute '{name}'")
-    return getattr(import_module(f"pcn_ros.{_HOMES[name]}"), name)
+    module = import_module(f"pcn_ros.{_MODULE_OF[name]}")
+    return getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    """List the public names for `help()` and tab completion, even before they are imported."""
+    return sorted({*globals(), *__all__})

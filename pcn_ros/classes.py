@@ -1,7 +1,7 @@
-"""The one table of classes. A `class_id` is a position in it, so it only ever grows at the end."""
+"""The object classes and the display colours. A `class_id` is an index into `CLASSES`, so add new ones at the end."""
 
 CLASSES = ("declined", "car", "van", "truck", "bus", "pedestrian", "cyclist")
-DECLINED = 0
+DECLINED = 0  # the class of a cluster that is not recognised, and so is not completed
 
 # Red, green and blue of each class, in RViz and in the browser.
 COLOURS = (
@@ -13,6 +13,7 @@ COLOURS = (
     (255, 70, 90),
     (215, 110, 255),
 )
-# Of a part's faces: red where a cup leaks, cyan where it seals. Then of the best grasp, and of the others.
+# A part's faces: red where a cup leaks, cyan where it seals.
 FACE_COLOURS = ((220, 40, 40), (0, 220, 220))
+# Grasps: yellow for the best one, white for the others.
 GRASP_COLOURS = ((255, 220, 0), (245, 245, 245))

@@ -22,9 +22,10 @@ class OutputError(PcnError):
 
 
 class MissingDependencyError(PcnError):
-    """An optional part is not installed."""
+    """An optional dependency is not installed."""
 
 
 def first_line(error: BaseException) -> str:
-    """Another library's complaint, short enough to quote in a one-line message."""
-    return next(iter(str(error).strip().splitlines()), type(error).__name__)
+    """The first line of an error's message, or its type if it has none, to quote in a one-line message."""
+    lines = str(error).strip().splitlines()
+    return lines[0] if lines else type(error).__name__

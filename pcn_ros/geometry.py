@@ -1,8 +1,11 @@
-"""Boxes, turns, triangles and ragged point sets. A box is x y z (its centre), length, width, height, yaw."""
+"""Rotations, boxes, triangles and batches of clusters.
+
+A box is seven numbers: x y z of its centre, length, width, height and yaw.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,56 +14,69 @@ Array = NDArray[Any]
 
 
 def yaw_matrix(yaw: float) -> Array:
+    """The (3, 3) rotation about z."""
     cos, sin = np.cos(yaw), np.sin(yaw)
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
 
 
 def rotate_z(points: Array, yaw: Array | float) -> Array:
-    """Turn (..., 3) points about z, each by its own yaw."""
+    """Rotate (..., 3) points about z, by one yaw or by (...) yaws, one for each."""
     cos, sin = np.cos(yaw), np.sin(yaw)
     x, y = points[..., 0], points[..., 1]
     return np.stack([cos * x - sin * y, sin * x + cos * y, points[..., 2]], axis=-1)
 
 
 def to_box(points: Array, boxes: Array) -> Array:
-    """(N, 3) points in the frame of one box, or each in that of its own."""
+    """Transform (N, 3) points into the frame of one (7,) box, or of (N, 7) boxes, one for each."""
     return rotate_z(points - boxes[..., :3], -boxes[..., 6])
 
 
-def box_edges(boxes: Array, axes: Array) -> Array:
-    """(B, 12, 2, 3): both ends of the edges of boxes that are turned by (B, 3, 3) matrices."""
-    corners = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
-    edges = corners[[(i, i | bit) for i in range(8) for bit in (1, 2, 4) if not i & bit]]
-    return edges * boxes[:, None, None, 3:6] @ axes.transpose(0, 2, 1)[:, None] + boxes[:, None, None, :3]
+def box_edges(boxes: Array, rotations: Array) -> Array:
+    """Both ends of each edge, (B, 12, 2, 3), of (B, 7) boxes. The (B, 3, 3) rotations are used in place of the yaws."""
+    unit_corners = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
+    # The three bits of a corner's index are its x, y and z, so an edge joins two corners that differ in one bit.
+    corner_pairs = [(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit]
+    scaled = unit_corners[corner_pairs] * boxes[:, None, None, 3:6]
+    rotated = scaled @ rotations.transpose(0, 2, 1)[:, None]
+    return rotated + boxes[:, None, None, :3]
 
 
 def wrap_angle(angle: Array) -> Array:
+    """The same angle in [-pi, pi)."""
     return (angle + np.pi) % (2 * np.pi) - np.pi
 
 
 def is_measured(points: Array) -> Array:
-    """Which of (N, 3) points are real returns: drivers mark a missing one with NaN or (0, 0, 0)."""
+    """An (N,) mask of the (N, 3) points that are real returns. Drivers mark a missing one with NaN or (0, 0, 0)."""
     x, y, z = points.T
-    return np.isfinite(x) & np.isfinite(y) & np.isfinite(z) & ((x != 0) | (y != 0) | (z != 0))
+    is_finite = np.isfinite(x) & np.isfinite(y) & np.isfinite(z)
+    is_nonzero = (x != 0) | (y != 0) | (z != 0)
+    return is_finite & is_nonzero
+
+
+def group_starts(counts: Array) -> Array:
+    """Where each group starts, when groups of these sizes lie one after another: [2, 3, 1] gives [0, 2, 5]."""
+    return np.cumsum(counts) - counts
 
 
 def index_in_group(counts: Array) -> Array:
-    """0 .. count - 1 for each count, joined."""
-    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    """Each element's index within its group: [2, 3] gives [0, 1, 0, 1, 2]."""
+    return np.arange(counts.sum()) - np.repeat(group_starts(counts), counts)
 
 
 @dataclass(frozen=True)
 class Clusters:
-    """Many point sets in one array, so that a whole scan is handled without a Python loop."""
+    """K clusters with N points in all, held in one array so that a whole scan needs no Python loop."""
 
-    xyz: Array  # (3, N): one coordinate a row, one cluster after another
-    counts: Array
+    xyz: Array  # (3, N): the points of one cluster after another
+    counts: Array  # (K,): the number of points in each cluster
 
     @classmethod
     def join(cls, clusters: list[Array]) -> "Clusters":
+        """Concatenate (n, 3) arrays: as float32 if they all are, and otherwise as float64."""
         counts = np.array([len(points) for points in clusters], np.int64)
-        single = all(points.dtype == np.float32 for points in clusters)
-        xyz = np.empty((3, counts.sum()), np.float32 if single else float)
+        all_float32 = all(points.dtype == np.float32 for points in clusters)
+        xyz = np.empty((3, counts.sum()), np.float32 if all_float32 else float)
         if clusters:
             np.concatenate([points.T for points in clusters], axis=1, out=xyz)
         return cls(xyz, counts)
@@ -70,112 +86,144 @@ class Clusters:
 
     @cached_property
     def starts(self) -> Array:
-        return np.cumsum(self.counts) - self.counts
+        """(K,): the index of each cluster's first point."""
+        return group_starts(self.counts)
 
     @cached_property
     def bounds(self) -> tuple[Array, Array]:
-        """Lowest and highest corners, (clusters, 3) each; zeros for an empty cluster."""
+        """The lowest and the highest corner of each axis-aligned bounding box, (K, 3) each. Zeros if it is empty."""
         low, high = np.zeros((2, len(self), 3))
-        filled = self.counts > 0
-        if filled.any():
-            low[filled] = np.minimum.reduceat(self.xyz, self.starts[filled], axis=1).T
-            high[filled] = np.maximum.reduceat(self.xyz, self.starts[filled], axis=1).T
+        has_points = self.counts > 0
+        if has_points.any():
+            starts = self.starts[has_points]
+            low[has_points] = np.minimum.reduceat(self.xyz, starts, axis=1).T
+            high[has_points] = np.maximum.reduceat(self.xyz, starts, axis=1).T
         return low, high
 
     def per_point(self, values: Array) -> Array:
-        """Repeat (..., clusters) values to (..., N)."""
+        """Repeat each cluster's value for each of its points: (..., K) to (..., N)."""
         return np.repeat(values, self.counts, axis=-1)
 
     def rotated(self, yaw: Array) -> "Clusters":
-        cos, sin = (self.per_point(trig(yaw).astype(self.xyz.dtype)) for trig in (np.cos, np.sin))
+        """Rotate each cluster about the z axis by its own yaw, (K,)."""
+        cos = self.per_point(np.cos(yaw).astype(self.xyz.dtype))
+        sin = self.per_point(np.sin(yaw).astype(self.xyz.dtype))
         x, y, z = self.xyz
-        xyz = np.empty_like(self.xyz, order="C")
-        np.subtract(cos * x, sin * y, out=xyz[0])
-        np.add(np.multiply(sin, x, out=sin), np.multiply(cos, y, out=cos), out=xyz[1])
-        xyz[2] = z
-        return Clusters(xyz, self.counts)
+        rotated = np.empty_like(self.xyz, order="C")
+        np.subtract(cos * x, sin * y, out=rotated[0])
+        # This is the last use of sin and cos, so the products can overwrite them and need no new memory.
+        sin_x = np.multiply(sin, x, out=sin)
+        cos_y = np.multiply(cos, y, out=cos)
+        np.add(sin_x, cos_y, out=rotated[1])
+        rotated[2] = z
+        return Clusters(rotated, self.counts)
 
     def in_boxes(self, boxes: Array) -> "Clusters":
-        """Each cluster in the frame of its box."""
+        """Transform each cluster into the frame of its own box, (K, 7)."""
         centres = self.per_point(boxes[:, :3].T.astype(self.xyz.dtype))
-        return Clusters(self.xyz - centres, self.counts).rotated(-boxes[:, 6])
+        centred = Clusters(self.xyz - centres, self.counts)
+        return centred.rotated(-boxes[:, 6])
 
-    def part(self, start: int, stop: int) -> "Clusters":
+    def slice(self, start: int, stop: int) -> "Clusters":
+        """The clusters from `start` up to `stop`, with no copy."""
         if start == 0 and stop >= len(self):
             return self
         counts = self.counts[start:stop]
-        return Clusters(self.xyz[:, self.starts[start] : self.starts[start] + counts.sum()], counts)
+        first_point = self.starts[start]
+        return Clusters(self.xyz[:, first_point : first_point + counts.sum()], counts)
 
-    def select(self, wanted: Array) -> "Clusters":
-        """The clusters that a mask marks."""
-        if wanted.all():
+    def select(self, mask: Array) -> "Clusters":
+        """The clusters that a (K,) mask marks."""
+        if mask.all():
             return self
-        return Clusters(self.xyz.compress(self.per_point(wanted), axis=1), self.counts[wanted])
+        return Clusters(self.xyz.compress(self.per_point(mask), axis=1), self.counts[mask])
 
-    def take(self, rows: Array) -> "Clusters":
-        """These clusters, in this order."""
-        counts = self.counts[rows]
-        return Clusters(self.xyz.take(np.repeat(self.starts[rows], counts) + index_in_group(counts), axis=1), counts)
+    def take(self, indices: Array) -> "Clusters":
+        """The clusters with these indices, in this order."""
+        counts = self.counts[indices]
+        point_indices = np.repeat(self.starts[indices], counts) + index_in_group(counts)
+        return Clusters(self.xyz.take(point_indices, axis=1), counts)
 
-    def thinned(self, most: int) -> "Clusters":
-        """At most this many points of each, at even strides."""
-        counts = np.minimum(self.counts, most)
+    def thinned(self, max_points: int) -> "Clusters":
+        """Subsample each cluster to at most `max_points`, at even strides."""
+        counts = np.minimum(self.counts, max_points)
         strides = np.repeat(self.counts / np.maximum(counts, 1), counts)
-        chosen = np.repeat(self.starts, counts) + (index_in_group(counts) * strides).astype(np.intp)
-        return Clusters(self.xyz.take(chosen, axis=1), counts)
+        offsets = (index_in_group(counts) * strides).astype(np.intp)
+        point_indices = np.repeat(self.starts, counts) + offsets
+        return Clusters(self.xyz.take(point_indices, axis=1), counts)
 
-    def keep_points(self, wanted: Array) -> "Clusters":
-        """The same clusters, with only the points that a mask marks."""
-        if wanted.all():
+    def keep_points(self, mask: Array) -> "Clusters":
+        """The same clusters, with only the points that an (N,) mask marks."""
+        if mask.all():
             return self
-        kept_before = np.concatenate([[0], np.cumsum(wanted)])
+        kept_before = np.concatenate([[0], np.cumsum(mask)])
         counts = kept_before[self.starts + self.counts] - kept_before[self.starts]
-        return Clusters(self.xyz.compress(wanted, axis=1), counts)
+        return Clusters(self.xyz.compress(mask, axis=1), counts)
 
 
-def group_by(ids: Array) -> tuple[Array, Array, Array]:
-    """Return the distinct IDs, the stable order that brings equal ones together, and their counts."""
-    # NumPy sorts 16-bit integers by radix, several times faster.
-    small = ids.dtype.kind in "iu" and len(ids) and ids.min() >= -(2**15) and ids.max() < 2**15
-    order = np.argsort(ids.astype(np.int16) if small else ids, kind="stable")
-    ordered = ids[order]
-    starts = np.flatnonzero(np.concatenate([[len(ids) > 0], ordered[1:] != ordered[:-1]]))
-    return ordered[starts], order, np.diff(np.append(starts, len(ids)))
+class Grouping(NamedTuple):
+    """N elements grouped by their K distinct IDs."""
+
+    ids: Array  # (K,), ascending
+    order: Array  # (N,): the stable sort order that brings equal IDs together
+    counts: Array  # (K,)
+
+
+def group_by(ids: Array) -> Grouping:
+    """Group elements by their (N,) IDs."""
+    # NumPy sorts 16-bit integers by radix, which is several times faster.
+    fits_int16 = ids.dtype.kind in "iu" and len(ids) > 0 and ids.min() >= -(2**15) and ids.max() < 2**15
+    order = np.argsort(ids.astype(np.int16) if fits_int16 else ids, kind="stable")
+    sorted_ids = ids[order]
+    starts_group = np.concatenate([[len(ids) > 0], sorted_ids[1:] != sorted_ids[:-1]])
+    starts = np.flatnonzero(starts_group)
+    counts = np.diff(np.append(starts, len(ids)))
+    return Grouping(sorted_ids[starts], order, counts)
 
 
 def dot(a: Array, b: Array) -> Array:
+    """The dot products of (..., D) vectors, (...)."""
     return np.einsum("...i,...i->...", a, b)
 
 
 def norm(vectors: Array) -> Array:
+    """The lengths of (..., D) vectors, (...)."""
     return np.sqrt(dot(vectors, vectors))
 
 
 def unit_vectors(vectors: Array) -> Array:
-    """A vector of no length stays as it is."""
-    return vectors / np.maximum(norm(vectors), np.finfo(vectors.dtype).tiny)[..., None]
+    """Normalise (..., D) vectors. A zero vector stays zero."""
+    lengths = np.maximum(norm(vectors), np.finfo(vectors.dtype).tiny)
+    return vectors / lengths[..., None]
 
 
-def face_normals(corners: Array) -> tuple[Array, Array]:
-    """The unit normals and the areas of (F, 3, 3) triangles."""
-    cross = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+def face_normals(triangles: Array) -> tuple[Array, Array]:
+    """The (F, 3) unit normals and the (F,) areas of (F, 3, 3) triangles."""
+    cross = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
     return unit_vectors(cross), norm(cross) / 2
 
 
 def plane_axes(normals: Array) -> Array:
-    """(N, 2, 3): two unit vectors across each normal, right-handed with it."""
-    first = unit_vectors(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
-    return np.stack([first, np.cross(normals, first)], axis=1)
+    """Two unit tangents, (N, 2, 3), for each of (N, 3) unit normals. With the normal they make a right-handed frame."""
+    least_aligned_axis = np.eye(3)[np.abs(normals).argmin(axis=1)]
+    tangent = unit_vectors(np.cross(normals, least_aligned_axis))
+    bitangent = np.cross(normals, tangent)
+    return np.stack([tangent, bitangent], axis=1)
 
 
-def sample_surface(corners: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Random points on (F, 3, 3) triangles, even by area, as (count, 6) with their normals; and each one's face."""
-    normals, areas = face_normals(corners)
-    faces = rng.choice(len(areas), count, p=areas / areas.sum() if areas.any() else None)
-    points = np.einsum("nk,nkc->nc", rng.dirichlet(np.ones(3), count), corners[faces])
-    return np.hstack([points, normals[faces]]), faces
+def sample_surface(triangles: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Sample (F, 3, 3) triangles uniformly by area.
+
+    Return (count, 6) points with their normals, and the (count,) indices of their faces.
+    """
+    normals, areas = face_normals(triangles)
+    probabilities = areas / areas.sum() if areas.any() else None
+    face_indices = rng.choice(len(areas), count, p=probabilities)
+    barycentric = rng.dirichlet(np.ones(3), count)
+    points = np.einsum("nk,nkc->nc", barycentric, triangles[face_indices])
+    return np.hstack([points, normals[face_indices]]), face_indices
 
 
 def z_up_to_y_up(points: Array) -> Array:
-    """A quarter turn about x."""
+    """Rotate (..., 3) points a quarter turn about x, so that what was +z becomes +y."""
     return points[..., [0, 2, 1]] * np.array([1, 1, -1])

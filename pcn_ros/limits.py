@@ -1,4 +1,4 @@
-"""How large an input may be. Each limit is well above what real sensors and parts bring."""
+"""Limits on the size of an input. Each is well above what real sensors and parts produce."""
 
 from dataclasses import dataclass
 
@@ -7,13 +7,13 @@ from pcn_ros.errors import InputError
 
 @dataclass(frozen=True)
 class Limit:
-    most: int
-    things: str
+    maximum: int
+    counted: str  # what is counted, as the error message says it
     remedy: str
 
     def check(self, count: int) -> None:
-        if count > self.most:
-            raise InputError(f"{count:,} {self.things}, and the limit is {self.most:,}: {self.remedy}")
+        if count > self.maximum:
+            raise InputError(f"{count:,} {self.counted}, and the limit is {self.maximum:,}: {self.remedy}")
 
 
 POINTS = Limit(20_000_000, "points in one cloud", "thin it, or cut it into scans")

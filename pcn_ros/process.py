@@ -1,4 +1,4 @@
-"""Memory management for a process that is ours: a node or a command. The library leaves its host's alone."""
+"""Memory tuning for the nodes and the command line. The library never calls it, since it changes the whole process."""
 
 import ctypes
 import gc
@@ -6,20 +6,30 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-TRIM_THRESHOLD, MMAP_THRESHOLD = -1, -3
+# Parameters of glibc's mallopt, from malloc.h.
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
+MEBIBYTE = 1 << 20
 
 
 def keep_freed_memory() -> None:
-    """Otherwise each scan's arrays come fresh from the kernel, a page fault at a time: a fifth of the work, or more."""
-    if platform.libc_ver()[0] == "glibc":
-        library = ctypes.CDLL(None)
-        library.mallopt(MMAP_THRESHOLD, 32 << 20)
-        library.mallopt(TRIM_THRESHOLD, 128 << 20)
+    """Make malloc reuse freed memory rather than return it to the kernel.
+
+    Otherwise each scan's arrays cost a page fault for every page, which is a fifth of the run time or more.
+    """
+    libc_name, _ = platform.libc_ver()
+    if libc_name == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 * MEBIBYTE)
+        libc.mallopt(M_TRIM_THRESHOLD, 128 * MEBIBYTE)
 
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """What is made here is never collected. Each full collection would walk all of PyTorch, for a tenth of a second."""
+    """Exempt the objects that exist at the end of this block from garbage collection.
+
+    Use it round imports and model loading. Otherwise each full collection walks all of PyTorch, for about 0.1 s.
+    """
     gc.disable()
     try:
         yield

@@ -1,102 +1,159 @@
-"""One typed class per job. Each gives the library's arguments, the ROS parameters and the CLI options."""
+"""One typed settings class per job. Each gives the library's arguments, the ROS parameters and the CLI options.
+
+`arguments.py` turns a settings class into a constructor's signature. It explains `Accepts`, `kw_only` and
+`validate_default`.
+"""
 
 import math
+import os
 import re
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from pcn_ros.arguments import Accepts
 from pcn_ros.errors import SettingsError
 
 SettingsT = TypeVar("SettingsT", bound="Settings")
+
+# The length of each unit, in metres.
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "um": 1e-6, "in": 0.0254, "ft": 0.3048}
-UNIT_NAMES = {
-    "m": "metre meter",
-    "cm": "centimetre centimeter",
-    "mm": "millimetre millimeter",
-    "um": "micron micrometre micrometer",
-    "in": "inch inches",
-    "ft": "foot feet",
+UNIT_SPELLINGS = {
+    "m": ("metre", "meter"),
+    "cm": ("centimetre", "centimeter"),
+    "mm": ("millimetre", "millimeter"),
+    "um": ("micron", "micrometre", "micrometer"),
+    "in": ("inch", "inches"),
+    "ft": ("foot", "feet"),
 }
+MAX_ANGLE = 6.3  # rad: a little over one turn. A larger angle was probably given in degrees.
+MIN_VACUUM = 1000  # Pa: a smaller vacuum was probably given in kPa.
+DEFAULT_DEVICE = "auto"
+DEVICE_DESCRIPTION = "auto, cpu, cuda or cuda:N."
 
 
 class Settings(BaseModel):
+    """The base of every settings class: immutable, with no unknown names, and no NaN or infinity."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
     @classmethod
     def checked(cls: type[SettingsT], /, **values: Any) -> SettingsT:
-        """Build the settings, or say in one line which are wrong."""
+        """Build the settings, or raise a SettingsError that says in one line which values are wrong."""
         try:
             return cls(**values)
         except ValidationError as error:
-            raise SettingsError("; ".join(cls._explain(dict(fault)) for fault in error.errors())) from None
+            messages = [cls._describe_error(details) for details in error.errors()]
+            raise SettingsError("; ".join(messages)) from None
+
+    def of(self, settings_class: type["Settings"]) -> dict[str, Any]:
+        """The values of the fields that `settings_class` has too: one job's arguments, out of those of several."""
+        return self.model_dump(include=set(settings_class.model_fields))
 
     @classmethod
-    def _explain(cls, fault: dict[str, Any]) -> str:
-        name = ".".join(map(str, fault["loc"]))
-        if fault["type"] == "extra_forbidden":
-            owner: Any = cls
-            for key in fault["loc"][:-1]:
-                owner = owner.model_fields[key].default.__class__
-            near = get_close_matches(str(fault["loc"][-1]), owner.model_fields, n=1)
-            return f"unknown setting '{name}'" + (f" (did you mean '{near[0]}'?)" if near else "")
-        if fault["type"] == "missing":
+    def _describe_error(cls, details: Mapping[str, Any]) -> str:
+        """Reword one of pydantic's validation errors for a user."""
+        name = ".".join(map(str, details["loc"]))
+        if details["type"] == "extra_forbidden":
+            return f"unknown setting '{name}'{cls._spelling_hint(details['loc'])}"
+        if details["type"] == "missing":
             return f"{name} is missing"
-        if fault["type"] == "value_error":
-            return str(fault["ctx"]["error"])
+        if details["type"] == "value_error":
+            return str(details["ctx"]["error"])
+        return f"{name}{cls._unit_suffix(name)}: {details['msg'].lower()}, not {details['input']!r:.60}"
+
+    @classmethod
+    def _spelling_hint(cls, location: Sequence[str | int]) -> str:
+        """Suggest the known name closest to an unknown one. `location` is its path through nested settings."""
+        *parents, unknown_name = location
+        settings_class: Any = cls
+        for parent in parents:
+            settings_class = type(settings_class.model_fields[parent].default)
+        matches = get_close_matches(str(unknown_name), settings_class.model_fields, n=1)
+        return f" (did you mean '{matches[0]}'?)" if matches else ""
+
+    @classmethod
+    def _unit_suffix(cls, name: str) -> str:
+        """The unit that a field's description gives, such as " (m)", or an empty string."""
         field = cls.model_fields.get(name)
-        unit = re.search(r" \((m|kg|Pa|rad)\)", field.description or "") if field else None
-        return f"{name}{unit[0] if unit else ''}: {fault['msg'].lower()}, not {fault['input']!r:.60}"
-
-    def of(self, kind: type["Settings"]) -> dict[str, Any]:
-        """The arguments of one job, out of the settings of several."""
-        return self.model_dump(include=set(kind.model_fields))
+        if field is None:
+            return ""
+        unit = re.search(r" \((m|kg|Pa|rad)\)", field.description or "")
+        return unit[0] if unit else ""
 
 
-def _listed(value: Any) -> Any:
+def _number_to_list(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
-Vector = Annotated[list[float], Field(min_length=3, max_length=3)]
-Six = Annotated[list[float], Field(min_length=6, max_length=6)]
+def _path_to_str(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _torch_device_to_str(value: Any) -> Any:
+    # Not isinstance: this module must not import torch.
+    return str(value) if type(value).__module__ == "torch" else value
+
+
+Vector3 = Annotated[Accepts[Iterable[float], list[float]], Field(min_length=3, max_length=3)]
+Vector6 = Annotated[Accepts[Iterable[float], list[float]], Field(min_length=6, max_length=6)]
 
 
 class DeviceSettings(Settings):
-    device: str = Field(default="auto", description="auto, cpu, cuda or cuda:N.")
+    device: str = Field(default=DEFAULT_DEVICE, description=DEVICE_DESCRIPTION)
 
 
-class CompleterSettings(DeviceSettings):
-    model: str = Field(default="default", description="A shipped model's name, or a model folder.")
-    points: int = Field(default=2048, ge=256, le=16384, description="Points generated for each object.")
+class CompleterSettings(Settings):
+    # `device` is not inherited, because the order of the fields is the order of Completer's positional arguments.
+    model: Annotated[Accepts[str | os.PathLike[str], str], BeforeValidator(_path_to_str)] = Field(
+        default="default",
+        description="A shipped model's name, or a model folder.",
+        kw_only=False,
+        validate_default=True,
+    )
+    device: Annotated[str, BeforeValidator(_torch_device_to_str)] = Field(
+        default=DEFAULT_DEVICE, description=DEVICE_DESCRIPTION, kw_only=False
+    )
+    points: int = Field(default=2048, ge=256, le=16384, description="Points generated for each object.", kw_only=False)
 
 
 class SensorSettings(Settings):
-    sensor_origin: Vector = Field(
-        default=[0.0, 0.0, 0.0], description="Where the sensor is in the cloud's frame: x y z in metres."
+    sensor_origin: Vector3 = Field(
+        default=[0.0, 0.0, 0.0],
+        description="Where the sensor is in the cloud's frame: x y z in metres.",
+        validate_default=True,
     )
-    sensor_pose: Six = Field(
+    sensor_pose: Vector6 = Field(
         default=[0.0] * 6,
         description="How the cloud's frame sits on the robot: x y z in metres, roll pitch yaw in rad.",
+        validate_default=True,
     )
-    min_range: float = Field(default=0.0, ge=0, le=50, description="Points nearer the sensor are no object (m).")
-    ego_box: Six = Field(
-        default=[0.0] * 6, description="The robot's body, in its own frame: lowest x y z, then highest x y z (m)."
+    min_range: float = Field(default=0.0, ge=0, le=50, description="Points nearer the sensor belong to no object (m).")
+    ego_box: Vector6 = Field(
+        default=[0.0] * 6,
+        description="The robot's body, in its own frame: lowest x y z, then highest x y z (m).",
+        validate_default=True,
     )
 
     @model_validator(mode="after")
-    def _possible(self) -> "SensorSettings":
-        if max(map(abs, self.sensor_pose[3:])) > 6.3:
+    def _check_pose_and_ego_box(self) -> "SensorSettings":
+        angles = self.sensor_pose[3:]
+        if any(abs(angle) > MAX_ANGLE for angle in angles):
             raise ValueError("sensor_pose ends with roll, pitch and yaw in radians: 15 degrees is 0.262")
-        if any(self.ego_box) and any(low >= high for low, high in zip(self.ego_box, self.ego_box[3:], strict=False)):
+        limits_per_axis = zip(self.ego_box[:3], self.ego_box[3:], strict=True)
+        if any(self.ego_box) and any(low >= high for low, high in limits_per_axis):
             raise ValueError("ego_box is the lowest x y z and then the highest, such as -0.5 -0.3 0 0.5 0.3 1")
         return self
 
 
 class PipelineSettings(CompleterSettings, SensorSettings):
     id_field: str = Field(default="", description="The field that holds cluster IDs. Empty: cluster_id, else label.")
-    ignore_ids: Annotated[list[int], BeforeValidator(_listed)] = Field(
-        default=[], description="IDs that mark ground or noise; their points are passed on as they are."
+    ignore_ids: Annotated[Accepts[int | Iterable[int], list[int]], BeforeValidator(_number_to_list)] = Field(
+        default=[],
+        description="IDs that mark ground or noise; their points are passed on as they are.",
+        validate_default=True,
     )
     track: bool = Field(default=True, description="Follow objects from scan to scan, and fuse what is seen of each.")
 
@@ -108,7 +165,7 @@ class SegmenterSettings(SensorSettings):
     min_points: int = Field(default=5, ge=1, le=100_000, description="Smaller clusters are left out.")
 
     @model_validator(mode="after")
-    def _some_range(self) -> "SegmenterSettings":
+    def _check_ranges(self) -> "SegmenterSettings":
         if self.min_range >= self.max_range:
             raise ValueError(f"min_range ({self.min_range:g} m) must be under max_range ({self.max_range:g} m)")
         return self
@@ -145,24 +202,32 @@ class CompletionNodeSettings(PipelineSettings, SubscriberSettings):
     pass
 
 
-def _unit(value: Any) -> str:
+def _unit_symbol(value: Any) -> str:
+    """The key of `UNITS` for any spelling of a unit, or an empty string if none is given."""
     name = str(value or "").strip().lower()
-    for short, longer in UNIT_NAMES.items():
-        if name in (short, *longer.split()) or name.removesuffix("s") in longer.split():
-            return short
-    if name:
-        raise ValueError(f"unit '{value}' is unknown: use one of {', '.join(UNITS)}")
-    return ""
+    if not name:
+        return ""
+    for symbol, spellings in UNIT_SPELLINGS.items():
+        if name in (symbol, *spellings) or name.removesuffix("s") in spellings:
+            return symbol
+    raise ValueError(f"unit '{value}' is unknown: use one of {', '.join(UNITS)}")
 
 
 class PartSettings(Settings):
-    unit: Annotated[str, BeforeValidator(_unit)] = Field(
+    unit: Annotated[str, BeforeValidator(_unit_symbol)] = Field(
         default="", description="The file's unit: m, cm, mm, um, in or ft. Empty: as it declares, else by its size."
     )
 
 
 class CupSettings(Settings):
-    cup_diameter: float = Field(default=0.01, ge=0.002, le=0.1, description="The diameter of the cup's lip (m).")
+    cup_diameter: Accepts[float | None, float] = Field(
+        default=0.01,
+        ge=0.002,
+        le=0.1,
+        description="The diameter of the cup's lip (m).",
+        kw_only=False,
+        validate_default=True,
+    )
     compliance: float = Field(
         default=0.1, ge=0.01, le=0.2, description="How far the lip can leave its plane, as a share of its diameter."
     )
@@ -176,7 +241,11 @@ class CupSettings(Settings):
 
 class GraspSettings(Settings):
     max_grasps: int = Field(default=50, ge=1, le=1000, description="The most grasps to give.")
-    up: Vector = Field(default=[0.0, 0.0, 0.0], description="Which way is up, in the part's frame. Zeros: any way.")
+    up: Vector3 = Field(
+        default=[0.0, 0.0, 0.0],
+        description="Which way is up, in the part's frame. Zeros: any way.",
+        validate_default=True,
+    )
     max_tilt: float = Field(
         default=math.pi / 4, ge=0, le=3.1416, description="With up: the furthest that the tool may lean from it (rad)."
     )
@@ -184,20 +253,32 @@ class GraspSettings(Settings):
     vacuum: float = Field(default=0.0, ge=0, le=101_325, description="The pressure below the air's (Pa), as in 60000.")
 
     @model_validator(mode="after")
-    def _complete(self) -> "GraspSettings":
-        if 0 < self.vacuum < 1000:
+    def _check_dependent_settings(self) -> "GraspSettings":
+        if 0 < self.vacuum < MIN_VACUUM:
             raise ValueError(f"vacuum is in pascals, and {self.vacuum:g} holds nothing: 60 kPa is 60000")
         if self.mass and not self.vacuum:
             raise ValueError("mass needs vacuum too, to tell what the cup holds")
-        if self.max_tilt != GraspSettings.model_fields["max_tilt"].default and not any(self.up):
+        default_tilt = GraspSettings.model_fields["max_tilt"].default
+        if self.max_tilt != default_tilt and not any(self.up):
             raise ValueError("max_tilt needs up too, such as 0 0 1")
         return self
 
 
+SuctionMethod = Literal["verified", "network", "seal"]
+
+
 class MethodSettings(DeviceSettings):
-    model: str = Field(default="dgcnn_center", description="A shipped suction model's name, or a model folder.")
-    method: Literal["verified", "network", "seal"] = Field(
-        default="verified", description="verified (the network proposes, the seal model checks), network or seal."
+    model: Annotated[Accepts[str | os.PathLike[str] | None, str], BeforeValidator(_path_to_str)] = Field(
+        default="dgcnn_center",
+        description="A shipped suction model's name, or a model folder.",
+        kw_only=False,
+        validate_default=True,
+    )
+    method: Accepts[SuctionMethod | None, SuctionMethod] = Field(
+        default="verified",
+        description="verified (the network proposes, the seal model checks), network or seal.",
+        kw_only=False,
+        validate_default=True,
     )
 
 
@@ -226,7 +307,7 @@ class DataSettings(Settings):
     workers: int = Field(default=2, ge=1, le=256, description="Processes to use. The data does not depend on it.")
 
     @model_validator(mode="after")
-    def _one_kind(self) -> "DataSettings":
+    def _check_one_data_set(self) -> "DataSettings":
         given = [name for name in ("pairs", "vehicles", "parts", "meshes") if getattr(self, name)]
         if len(given) > 1 and (self.pairs or self.vehicles):
             raise ValueError(f"{given[0]} makes a data set of its own: leave out {given[1]}")

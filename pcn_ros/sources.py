@@ -1,4 +1,4 @@
-"""Open whatever a user names as a source of scans."""
+"""Open a source of scans by its name: a KITTI folder, a bag, a cloud file or the demo."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,18 +8,21 @@ from pcn_ros.errors import InputError
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.recording import FIRST_STAMP, PERIOD, SCAN_FRAME, Event, Recording
 
-DEMO, DEMO_SCANS = "demo", 80
+DEMO = "demo"  # the name of the simulated street
+DEMO_SCAN_COUNT = 80
 BAG_SUFFIXES = (".bag", ".db3", ".mcap")
 
 
 def is_bag(path: Path) -> bool:
-    return (path / "metadata.yaml").is_file() if path.is_dir() else path.suffix.lower() in BAG_SUFFIXES
+    if path.is_dir():
+        return (path / "metadata.yaml").is_file()
+    return path.suffix.lower() in BAG_SUFFIXES
 
 
 def open_source(source: str, bag_topic: str = "", skip: Callable[[str], None] | None = None) -> Recording:
-    """A KITTI folder, a bag, a cloud file, or `demo`: a simulated street.
+    """Open a KITTI folder, a bag, a cloud file, or `demo`: a simulated street.
 
-    A malformed cloud in a bag is an error, unless `skip` is given: that then hears of it.
+    A malformed cloud in a bag is an error. If `skip` is given, the cloud is skipped and `skip` gets the message.
     """
     path = Path(source).expanduser()
     if source == DEMO:
@@ -34,22 +37,28 @@ def open_source(source: str, bag_topic: str = "", skip: Callable[[str], None] | 
         from pcn_ros.io.kitti import open_kitti
 
         return open_kitti(path)
-    event = Event(FIRST_STAMP, Scan(read_cloud(path), FIRST_STAMP, SCAN_FRAME), path.stem)
+    return _open_cloud_file(path)
+
+
+def _open_cloud_file(path: Path) -> Recording:
+    scan = Scan(read_cloud(path), FIRST_STAMP, SCAN_FRAME)
+    event = Event(FIRST_STAMP, scan, path.stem)
     return Recording(1, lambda: iter([event]))
 
 
 def _open_demo() -> Recording:
     from pcn_ros.simulate.street import demo_drive
 
-    # Each scan is cast once, when first played, so that later laps cost nothing.
-    drive = demo_drive(DEMO_SCANS)
-    scans = [next(drive)]
+    # Each scan is simulated when it is first played and then cached, so that later loops cost nothing.
+    drive = demo_drive(DEMO_SCAN_COUNT)
+    cached_points = [next(drive)]
 
     def play() -> Iterator[Event]:
-        for i in range(DEMO_SCANS):
-            if i == len(scans):
-                scans.append(next(drive))
-            stamp = FIRST_STAMP + i * PERIOD
-            yield Event(stamp, Scan(from_columns(scans[i], XYZ), stamp, SCAN_FRAME))
+        for index in range(DEMO_SCAN_COUNT):
+            if index == len(cached_points):
+                cached_points.append(next(drive))
+            stamp = FIRST_STAMP + index * PERIOD
+            cloud = from_columns(cached_points[index], XYZ)
+            yield Event(stamp, Scan(cloud, stamp, SCAN_FRAME))
 
-    return Recording(DEMO_SCANS, play)
+    return Recording(DEMO_SCAN_COUNT, play)

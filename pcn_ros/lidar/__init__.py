@@ -1,1 +1,1 @@
-"""Segment a scan, complete its clusters, and the pipeline that turns clouds into clouds."""
+"""The LiDAR path: segment a scan, estimate and track its objects, and complete them. Start at `pipeline.py`."""

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from pcn_ros.arguments import arguments_from
 from pcn_ros.classes import CLASSES, DECLINED
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, is_measured
-from pcn_ros.lidar.objects import Estimates, place
+from pcn_ros.lidar.objects import Estimates, fit_to_boxes
 from pcn_ros.limits import CLUSTERS, GENERATED, POINTS
 from pcn_ros.nn.ops.linear import ROW_COUNTS, transpose_weights
 from pcn_ros.nn.road.model import CompletionModel
@@ -21,113 +22,163 @@ from pcn_ros.nn.runtime.cuda_graph import CudaGraph
 from pcn_ros.nn.runtime.device import choose_device, mixed_precision, send
 from pcn_ros.settings import CompleterSettings
 
-MAX_RANGE = 1000.0
+MAX_RANGE = 1000.0  # m, along any axis. A cluster further away is declined by rule.
 # Clusters go through the networks this many at a time, which bounds memory and keeps the work in cache.
-BATCH = 256
-# With one block in each cluster, these give every number of rows that a layer is run on.
-WARM_UP_COUNTS = sorted({*(rows // BLOCK for rows in ROW_COUNTS), *(rows for rows in ROW_COUNTS if rows <= BATCH)})
-USUAL_OBJECTS = 64
+BATCH_SIZE = 256
+# A linear layer has one input row for each point or for each cluster, and runs on a few fixed numbers of rows.
+# Batches of these many clusters, each of one block of points, exercise all of those numbers.
+WARM_UP_BATCH_SIZES = sorted(
+    {row_count // BLOCK for row_count in ROW_COUNTS}
+    | {row_count for row_count in ROW_COUNTS if row_count <= BATCH_SIZE}
+)
+MAX_WARM_UP_OBJECTS = 64  # few scans have more, so the shape network is not warmed up for more
 
 
 @dataclass(frozen=True)
 class Completion:
-    completed: bool  # False: declined, and `points` is the input
-    points: Array  # the whole outer surface, in the input's frame
-    box: Array  # x y z (the centre), length, width, height, yaw
+    """The result for one cluster."""
+
+    completed: bool  # False: the cluster was declined, and `points` is the input
+    points: Array  # (N, 3): the whole outer surface, in the input's frame
+    box: Array  # (7,): x y z of the centre, length, width, height, yaw
     label: str
     confidence: float  # the probability that the label is right
 
 
-class Completer:
-    """Turns partial LiDAR clusters into whole objects. It keeps nothing between calls."""
+class _BatchOutput(NamedTuple):
+    """The networks' output for a batch of B clusters."""
 
-    def __init__(self, model: str | Path = "default", device: str = "auto", points: int = 2048) -> None:
-        self.settings = CompleterSettings.checked(model=str(model), device=str(device), points=points)
-        self.device = choose_device(self.settings.device)
-        self._model = CompletionModel.load(self.settings.model).to(self.device)
+    class_ids: Array  # (B,)
+    probabilities: Array  # (B, the model's classes)
+    boxes: Array  # (B, 7), each in the frame of its cluster's view
+    shapes: Array  # (B, 3, points), in metres in each box's frame. A CPU leaves out those of declined clusters.
+
+
+class Completer:
+    """Turns partial LiDAR clusters into whole objects. It keeps no state between calls."""
+
+    @arguments_from(CompleterSettings)
+    def __init__(self, settings: CompleterSettings) -> None:
+        self.settings = settings
+        self.device = choose_device(settings.device)
+        self._model = CompletionModel.load(settings.model).to(self.device)
         transpose_weights(self._model)
         self.threshold = self._model.config.threshold
-        self._recorded = None
-        if self.device.type == "cuda" and isinstance(self._model.shape, ShapeNet):
-            self._recorded = CudaGraph(self._model, self.settings.points, BATCH, self.device)
-        elif self.device.type == "cuda":
-            self.warm_up()
+        self._cuda_graph = None
+        if self.device.type == "cuda":
+            if isinstance(self._model.shape, ShapeNet):
+                self._cuda_graph = CudaGraph(self._model, settings.points, BATCH_SIZE, self.device)
+            else:
+                self.warm_up()
 
     def complete(self, clusters: Iterable[ArrayLike]) -> list[Completion]:
         """One result for each (N, 3) array of points in the sensor's frame, in metres."""
         if not isinstance(clusters, Iterable):
             raise InputError(f"clusters must be a list of (N, 3) arrays, not {type(clusters).__name__}")
         inputs = [_as_points(cluster, index) for index, cluster in enumerate(clusters)]
-        self.check_limits(np.array([len(each) for each in inputs]))
-        return [
-            done for start in range(0, len(inputs), BATCH) for done in self._complete(inputs[start : start + BATCH])
-        ]
+        self.check_limits(np.array([len(points) for points in inputs]))
+        completions = []
+        for start in range(0, len(inputs), BATCH_SIZE):
+            completions += self._complete_batch(inputs[start : start + BATCH_SIZE])
+        return completions
 
-    def check_limits(self, counts: Array) -> None:
-        """Refuse clusters of these numbers of points, if they would be too much work."""
-        CLUSTERS.check(len(counts))
-        POINTS.check(int(counts.max(initial=0)))
-        GENERATED.check(int((counts >= self._model.config.min_points).sum()) * self.settings.points)
+    def check_limits(self, point_counts: Array) -> None:
+        """Raise InputError if clusters with these (K,) numbers of points would be too much work."""
+        CLUSTERS.check(len(point_counts))
+        POINTS.check(int(point_counts.max(initial=0)))
+        possible_objects = np.count_nonzero(point_counts >= self._model.config.min_points)
+        GENERATED.check(int(possible_objects) * self.settings.points)
 
-    def _complete(self, inputs: list[Array]) -> list[Completion]:
-        joined = Clusters.join(inputs)
-        measured = joined.keep_points(is_measured(joined.xyz.T))
-        found = self.estimate(measured, np.zeros(len(measured)))
-        surfaces = iter(place(found.shapes, found.boxes[found.objects]))
-        results = []
-        for points, count, class_id, box, confidence in zip(
-            inputs, measured.counts, found.class_ids.tolist(), found.boxes, found.confidence.tolist(), strict=True
-        ):
-            if class_id != DECLINED:
-                points = next(surfaces)
-            elif count < len(points):
-                points = points[is_measured(points)]
-            results.append(Completion(class_id != DECLINED, points, box, CLASSES[class_id], confidence))
-        return results
+    def estimate(self, clusters: Clusters, lift: Array) -> Estimates:
+        """Estimate the class, box and shape of K clusters of finite points.
+
+        `lift`, (K,), is how much higher the networks should take each one to be: see `ground.lift_to_usual_height`.
+        """
+        config = self._model.config
+        # Every cluster starts out declined, with the box round its points. The networks overwrite that.
+        class_ids = np.full(len(clusters), DECLINED)
+        probabilities = np.eye(len(CLASSES))[class_ids]
+        boxes = _axis_aligned_boxes(clusters)
+
+        too_large = boxes[:, 3:6].max(axis=1) > MAX_SPAN
+        in_range = np.abs(boxes[:, :3]).max(axis=1) < MAX_RANGE
+        is_candidate = (clusters.counts >= config.min_points) & in_range & ~too_large
+        candidate_indices = np.flatnonzero(is_candidate)
+        candidates = clusters.select(is_candidate)
+
+        unit_shapes = np.empty((len(candidates), 3, self.settings.points), np.float32)
+        object_count = 0
+        for start in range(0, len(candidates), BATCH_SIZE):
+            indices = candidate_indices[start : start + BATCH_SIZE]
+            views = view(candidates.slice(start, start + BATCH_SIZE), config.input_points, lift[indices])
+            output = self._run_networks(views)
+            class_ids[indices] = output.class_ids
+            probabilities[indices, : len(config.classes)] = output.probabilities
+            is_object = output.class_ids != DECLINED
+            boxes[indices[is_object]] = views.boxes_to_sensor(output.boxes)[is_object]
+            object_count += _write_unit_shapes(output, is_object, out=unit_shapes[object_count:])
+        return Estimates(class_ids, probabilities, boxes, is_candidate, too_large, unit_shapes[:object_count])
 
     @torch.inference_mode()
     def warm_up(self) -> None:
-        """Run the networks at many sizes. That loads and compiles kernels, which would delay the first scans."""
-        side = np.random.default_rng(0).uniform((10, 3, -1.5), (14, 3.1, -0.3), (BLOCK, 3))
-        for count in WARM_UP_COUNTS:
-            views = view(Clusters.join([side] * count), self._model.config.input_points).to(self.device)
-            cars = torch.ones(count, dtype=torch.long, device=self.device)
+        """Run the networks at many batch sizes. That loads and compiles kernels, which would delay the first scans."""
+        car_side = np.random.default_rng(0).uniform((10, 3, -1.5), (14, 3.1, -0.3), (BLOCK, 3))
+        for batch_size in WARM_UP_BATCH_SIZES:
+            views = view(Clusters.join([car_side] * batch_size), self._model.config.input_points).to(self.device)
+            class_ids = torch.full((batch_size,), CLASSES.index("car"), dtype=torch.long, device=self.device)
             with mixed_precision(self.device):
-                boxes = self._model.pose(views, cars > 0).boxes(cars)
-                if count <= USUAL_OBJECTS:
-                    self._model.shape(views, cars, boxes, self.settings.points)
+                boxes = self._model.pose(views, class_ids != DECLINED).boxes(class_ids)
+                if batch_size <= MAX_WARM_UP_OBJECTS:
+                    self._model.shape(views, class_ids, boxes, self.settings.points)
 
-    def estimate(self, clusters: Clusters, lift: Array) -> Estimates:
-        """Of clusters of finite points. `lift` is from `ground.lift_to_usual_height`."""
-        config, (low, high), class_ids = self._model.config, clusters.bounds, np.full(len(clusters), DECLINED)
-        with np.errstate(over="ignore"):
-            boxes = np.column_stack([low / 2 + high / 2, high - low, np.zeros(len(clusters))])
-        too_large, probabilities = boxes[:, 3:6].max(axis=1) > MAX_SPAN, np.eye(len(CLASSES))[class_ids]
-        judged = (clusters.counts >= config.min_points) & ~too_large & (np.abs(boxes[:, :3]).max(axis=1) < MAX_RANGE)
-        rows, candidates = np.flatnonzero(judged), clusters.select(judged)
-        shapes, filled = np.empty((len(rows), 3, self.settings.points), np.float32), 0
-        for start in range(0, len(rows), BATCH):
-            batch = rows[start : start + BATCH]
-            views = view(candidates.part(start, start + BATCH), config.input_points, lift[batch])
-            class_ids[batch], probabilities[batch, : len(config.classes)], local, made = self._run(views)
-            is_object = class_ids[batch] != DECLINED
-            boxes[batch[is_object]] = views.boxes_to_sensor(local)[is_object]
-            objects = slice(filled, filled := filled + is_object.sum())
-            np.divide(
-                made if len(made) == is_object.sum() else made[is_object], local[is_object, 3:6, None], shapes[objects]
-            )
-        return Estimates(class_ids, probabilities, boxes, judged, too_large, shapes[:filled])
+    def _complete_batch(self, inputs: list[Array]) -> list[Completion]:
+        clusters = Clusters.join(inputs)
+        clusters = clusters.keep_points(is_measured(clusters.xyz.T))
+        estimates = self.estimate(clusters, lift=np.zeros(len(clusters)))
+        surfaces = iter(fit_to_boxes(estimates.shapes, estimates.boxes[estimates.objects]))
+        class_ids = estimates.class_ids.tolist()
+        confidences = estimates.confidence.tolist()
+
+        completions = []
+        for index, points in enumerate(inputs):
+            completed = class_ids[index] != DECLINED
+            if completed:
+                points = next(surfaces)
+            elif clusters.counts[index] < len(points):
+                points = points[is_measured(points)]
+            label = CLASSES[class_ids[index]]
+            completions.append(Completion(completed, points, estimates.boxes[index], label, confidences[index]))
+        return completions
 
     @torch.inference_mode()
-    def _run(self, views: Views) -> list[Array]:
-        if self._recorded:
-            return self._recorded(views)
+    def _run_networks(self, views: Views) -> _BatchOutput:
+        if self._cuda_graph:
+            return _BatchOutput(*self._cuda_graph(views))
         with mixed_precision(self.device):
-            outputs = self._model(views.to(self.device), self.settings.points)
-        return [each.numpy() for each in send(outputs, torch.device("cpu"))]
+            tensors = self._model(views.to(self.device), self.settings.points)
+        return _BatchOutput(*(tensor.numpy() for tensor in send(tensors, torch.device("cpu"))))
+
+
+def _axis_aligned_boxes(clusters: Clusters) -> Array:
+    """The (K, 7) boxes round the clusters' points, with a yaw of 0."""
+    low, high = clusters.bounds
+    with np.errstate(over="ignore"):
+        centres = low / 2 + high / 2  # halved first, since the sum may overflow
+        sizes = high - low
+    return np.column_stack([centres, sizes, np.zeros(len(clusters))])
+
+
+def _write_unit_shapes(output: _BatchOutput, is_object: Array, out: Array) -> int:
+    """Scale the objects' shapes into a box of side 1, write them at the start of `out`, and return their number."""
+    count = int(is_object.sum())
+    shapes = output.shapes if len(output.shapes) == count else output.shapes[is_object]
+    sizes = output.boxes[is_object, 3:6, None]
+    np.divide(shapes, sizes, out=out[:count])
+    return count
 
 
 def _as_points(cluster: ArrayLike, index: int) -> Array:
+    """Check a user's cluster and return it as an (N, 3) array. `index` names it in an error."""
     try:
         points = np.asarray(cluster)
     except (ValueError, TypeError, RuntimeError) as error:

@@ -1,4 +1,8 @@
-"""The objects of one scan, on their way from the networks, through the tracker, to surfaces."""
+"""What the stages of the pipeline hand on. A scan has K clusters, and M of them are objects that get a surface.
+
+The networks give `Estimates`. The tracker, or `without_tracking`, turns them into `ClusterLabels` and `Objects`.
+Everything is in the level frame (see `mount.py`).
+"""
 
 from dataclasses import dataclass, replace
 
@@ -7,68 +11,77 @@ import numpy as np
 from pcn_ros.classes import CLASSES, DECLINED
 from pcn_ros.geometry import Array
 
-UNTRACKED = -1
+UNTRACKED = -1  # the track ID of a cluster or a point that belongs to no track
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """One row for each cluster. A declined one has the box round its points."""
+    """What the networks make of each cluster, from one scan alone."""
 
-    class_ids: Array
-    probabilities: Array  # of every class
-    boxes: Array
-    judged: Array  # False: declined by rule
-    too_large: Array
-    shapes: Array  # of the objects alone: (objects, 3, points), each in a box of side 1
+    class_ids: Array  # (K,)
+    probabilities: Array  # (K, classes)
+    boxes: Array  # (K, 7). A cluster that the networks decline, or never see, has the box round its points.
+    judged: Array  # (K,): False where a rule declined the cluster before the networks saw it
+    too_large: Array  # (K,): True where the cluster is too large to be one object
+    shapes: Array  # (M, 3, points): the objects' surfaces, each scaled into a box of side 1
 
     @property
     def objects(self) -> Array:
+        """(M,): the indices of the clusters that are not declined."""
         return np.flatnonzero(self.class_ids != DECLINED)
 
     @property
     def confidence(self) -> Array:
+        """(K,): the probability of each cluster's own class."""
         return self.probabilities[np.arange(len(self.probabilities)), self.class_ids]
 
-    def declining(self, unwanted: Array) -> "Estimates":
-        """The same, with the objects that a mask marks declined by rule."""
-        if not (dropped := unwanted[self.objects]).any():
+    def with_declined(self, mask: Array) -> "Estimates":
+        """The same estimates, with the objects that a (K,) mask marks declined with a probability of 1."""
+        is_dropped_object = mask[self.objects]
+        if not is_dropped_object.any():
             return self
+        certainly_declined = np.eye(len(CLASSES))[DECLINED]
         return replace(
             self,
-            class_ids=np.where(unwanted, DECLINED, self.class_ids),
-            probabilities=np.where(unwanted[:, None], np.eye(len(CLASSES))[DECLINED], self.probabilities),
-            shapes=self.shapes[~dropped],
+            class_ids=np.where(mask, DECLINED, self.class_ids),
+            probabilities=np.where(mask[:, None], certainly_declined, self.probabilities),
+            shapes=self.shapes[~is_dropped_object],
         )
 
 
 @dataclass(frozen=True)
 class ClusterLabels:
-    """One row for each cluster."""
+    """The labels that each cluster's points are published with."""
 
-    track_ids: Array
-    class_ids: Array
-    confidence: Array
+    track_ids: Array  # (K,)
+    class_ids: Array  # (K,)
+    confidence: Array  # (K,)
 
 
 @dataclass(frozen=True)
 class Objects:
-    """One row for each cluster that gets a surface."""
+    """The objects that get a surface."""
 
-    rows: Array
-    boxes: Array
-    velocities: Array
-    shapes: Array
-
-
-def untracked(found: Estimates) -> tuple[ClusterLabels, Objects]:
-    rows, labels = found.objects, ClusterLabels(np.full(len(found.boxes), UNTRACKED), found.class_ids, found.confidence)
-    return labels, Objects(rows, found.boxes[rows], np.full((len(rows), 3), np.nan), found.shapes)
+    rows: Array  # (M,): the index of each one's cluster
+    boxes: Array  # (M, 7)
+    velocities: Array  # (M, 3): relative to the sensor; NaN if unknown
+    shapes: Array  # (M, 3, points), each in a box of side 1
 
 
-def place(shapes: Array, boxes: Array) -> Array:
-    """(objects, points, 3) surfaces that fill their boxes."""
+def without_tracking(estimates: Estimates) -> tuple[ClusterLabels, Objects]:
+    """Take one scan's estimates as they are, with no track IDs and no velocities."""
+    track_ids = np.full(len(estimates.boxes), UNTRACKED)
+    labels = ClusterLabels(track_ids, estimates.class_ids, estimates.confidence)
+    indices = estimates.objects
+    velocities = np.full((len(indices), 3), np.nan)
+    return labels, Objects(indices, estimates.boxes[indices], velocities, estimates.shapes)
+
+
+def fit_to_boxes(unit_shapes: Array, boxes: Array) -> Array:
+    """Scale, rotate and move (M, 3, points) shapes so that they fill their (M, 7) boxes. Return (M, points, 3)."""
     centre_x, centre_y, centre_z, length, width, height, yaw = boxes.T.astype(np.float32)[..., None]
-    cos, sin, (x, y, z) = np.cos(yaw), np.sin(yaw), shapes.transpose(1, 0, 2)
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    x, y, z = unit_shapes.transpose(1, 0, 2)
     surfaces = np.empty((*x.shape, 3), np.float32)
     np.add(cos * length * x - sin * width * y, centre_x, out=surfaces[..., 0])
     np.add(sin * length * x + cos * width * y, centre_y, out=surfaces[..., 1])

@@ -1,4 +1,4 @@
-"""A result's objects as a planner takes them: vision_msgs detections, a cloud of velocities, and a line of JSON."""
+"""A result's objects in the forms that a planner reads: vision_msgs detections, a cloud of velocities, and JSON."""
 
 import json
 from dataclasses import replace
@@ -12,63 +12,75 @@ from pcn_ros.geometry import Array
 from pcn_ros.io.pointcloud2 import Types, header
 from pcn_ros.io.transforms import xyz_message
 from pcn_ros.lidar.objects import UNTRACKED
-from pcn_ros.lidar.pipeline import Result
+from pcn_ros.lidar.output import Result
 
 DETECTIONS_TYPE = "vision_msgs/msg/Detection3DArray"
 VELOCITY_FIELDS = ("vx", "vy", "vz")
+JSON_DECIMALS = 5
 
 
 def detections(result: Result, types: Types) -> Any:
-    def vision(name: str, **fields: Any) -> Any:
-        return types(f"vision_msgs/msg/{name}")(**fields)
-
-    stamped, found = header(result.scan.stamp, result.scan.frame, types), []
-    for row, (track_id, box) in enumerate(zip(result.track_ids, result.boxes, strict=True)):
-        pose = types("geometry_msgs/msg/Pose")(
-            position=xyz_message("Point", box[:3], types),
-            orientation=xyz_message("Quaternion", result.orientations[row], types),
-        )
-        guess = vision(
-            "ObjectHypothesisWithPose",
-            hypothesis=vision(
-                "ObjectHypothesis", class_id=CLASSES[result.class_ids[row]], score=float(result.confidence[row])
-            ),
-            pose=types("geometry_msgs/msg/PoseWithCovariance")(pose=pose, covariance=np.zeros(36)),
-        )
-        bounds = vision("BoundingBox3D", center=pose, size=xyz_message("Vector3", box[3:6], types))
-        name = "" if track_id == UNTRACKED else str(track_id)
-        found.append(vision("Detection3D", header=stamped, results=[guess], bbox=bounds, id=name))
-    return types(DETECTIONS_TYPE)(header=stamped, detections=found)
+    """A Detection3DArray with one detection for each object. `types` looks up a message class by its name."""
+    scan_header = header(result.scan.stamp, result.scan.frame, types)
+    messages = [_detection(result, index, scan_header, types) for index in range(len(result.boxes))]
+    return types(DETECTIONS_TYPE)(header=scan_header, detections=messages)
 
 
 def velocities(result: Result) -> Scan:
-    """One point for each object, at its box's centre."""
-    layout = [(name, result.scan.rows.dtype["x"]) for name in XYZ] + [(name, "f4") for name in VELOCITY_FIELDS]
-    rows = np.rec.fromarrays(
-        [*result.boxes.T[:3], *result.velocities.T, result.track_ids], [*layout, ("track_id", "i4")]
-    )
-    return replace(result.scan, rows=np.asarray(rows))
+    """A cloud with one point for each object: its box's centre, with vx, vy, vz and track_id."""
+    coordinate_dtype = result.scan.rows.dtype["x"]
+    dtype = [
+        *((name, coordinate_dtype) for name in XYZ),
+        *((name, "f4") for name in VELOCITY_FIELDS),
+        ("track_id", "i4"),
+    ]
+    columns = [*result.boxes[:, :3].T, *result.velocities.T, result.track_ids]
+    cloud = np.asarray(np.rec.fromarrays(columns, dtype))
+    return replace(result.scan, rows=cloud)
 
 
 def json_line(result: Result, number: int) -> str:
+    """One line of JSON for the scan with this number."""
     objects = [
         {
-            "track_id": int(track_id),
-            "cluster_id": _rounded(result.cluster_ids[row]),
-            "label": CLASSES[result.class_ids[row]],
-            "class_id": int(result.class_ids[row]),
-            "confidence": _rounded(result.confidence[row]),
-            "box": _rounded(result.boxes[row]),
-            "orientation": _rounded(result.orientations[row]),
-            "velocity": _rounded(result.velocities[row]),
+            "track_id": int(result.track_ids[index]),
+            "cluster_id": _to_json(result.cluster_ids[index]),
+            "label": CLASSES[result.class_ids[index]],
+            "class_id": int(result.class_ids[index]),
+            "confidence": _to_json(result.confidence[index]),
+            "box": _to_json(result.boxes[index]),
+            "orientation": _to_json(result.orientations[index]),
+            "velocity": _to_json(result.velocities[index]),
         }
-        for row, track_id in enumerate(result.track_ids)
+        for index in range(len(result.boxes))
     ]
     return json.dumps({"scan": number, "stamp": result.scan.stamp, "frame": result.scan.frame, "objects": objects})
 
 
-def _rounded(values: Array) -> Any:
-    """JSON has no NaN."""
+def _detection(result: Result, index: int, scan_header: Any, types: Types) -> Any:
+    """The Detection3D of one object."""
+    box = result.boxes[index]
+    track_id = result.track_ids[index]
+    pose = types("geometry_msgs/msg/Pose")(
+        position=xyz_message("Point", box[:3], types),
+        orientation=xyz_message("Quaternion", result.orientations[index], types),
+    )
+    hypothesis = types("vision_msgs/msg/ObjectHypothesis")(
+        class_id=CLASSES[result.class_ids[index]], score=float(result.confidence[index])
+    )
+    pose_with_covariance = types("geometry_msgs/msg/PoseWithCovariance")(pose=pose, covariance=np.zeros(36))
+    return types("vision_msgs/msg/Detection3D")(
+        header=scan_header,
+        results=[types("vision_msgs/msg/ObjectHypothesisWithPose")(hypothesis=hypothesis, pose=pose_with_covariance)],
+        bbox=types("vision_msgs/msg/BoundingBox3D")(center=pose, size=xyz_message("Vector3", box[3:6], types)),
+        id="" if track_id == UNTRACKED else str(track_id),
+    )
+
+
+def _to_json(values: Array) -> Any:
+    """A scalar or an array as plain numbers. It is None if any value is not finite, since JSON has no NaN."""
     if values.dtype.kind != "f":
         return values.tolist()
-    return values.astype(float).round(5).tolist() if np.isfinite(values).all() else None
+    if not np.isfinite(values).all():
+        return None
+    return values.astype(float).round(JSON_DECIMALS).tolist()

@@ -1,88 +1,144 @@
-"""The height of the ground under every point, from one scan and with no assumed mounting height."""
+"""Estimate the ground from one scan, with no assumed mounting height.
+
+A robust plane is fitted to the lowest point of each grid cell, and then bent to the terrain from coarse to fine.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from pcn_ros.geometry import Array, Clusters
 
-CELL = 0.75
-NEAR = 25.0
-AROUND = np.array([-1, 0, 1])
-# Coarse to fine: the spacing of a correction, and how far from the surface a cell still counts as ground.
-LEVELS = ((12.0, 0.6), (8.0, 0.4), (5.0, 0.3), (3.0, 0.25), (2.0, 0.2), (1.0, 0.15))
-# The heights of the ground against most training sensors, and of a cluster's lowest point over it.
-USUAL_GROUND, FOOT, LEAST_FEET = (-2.2, -1.0), 0.35, 20
+
+class Refinement(NamedTuple):
+    spacing: float  # m, of the grid on which the correction is smoothed
+    tolerance: float  # m: about how far above the surface a cell still counts as ground
+
+
+CELL_SIZE = 0.75  # m
+# A cell that is this far above its lowest neighbour is probably a roof or a bush, and gets a low weight.
+MAX_STEP = 0.3  # m
+RAISED_CELL_WEIGHT = 0.05
+# Things stand on the ground and not under it, so the tolerance below the surface is this many times wider.
+BELOW_TOLERANCE_FACTOR = 2.5
+
+HALF_WEIGHT_RANGE = 25.0  # m: in the plane fit, a cell this far from the sensor counts half
+INITIAL_QUANTILE = 0.3  # the plane starts level, at this weighted quantile of the heights
+PLANE_TOLERANCES = (1.0, 0.6, 0.4, 0.3)  # m, one for each iteration
+PLANE_DAMPING = np.diag([50, 50, 1e-3])  # on both slopes and on the height: a few cells cannot tilt the plane far
+
+REFINEMENTS = (
+    Refinement(spacing=12.0, tolerance=0.6),
+    Refinement(spacing=8.0, tolerance=0.4),
+    Refinement(spacing=5.0, tolerance=0.3),
+    Refinement(spacing=3.0, tolerance=0.25),
+    Refinement(spacing=2.0, tolerance=0.2),
+    Refinement(spacing=1.0, tolerance=0.15),
+)
+NO_CORRECTION_WEIGHT = 0.3  # the weight of a prior correction of 0, which prevails where little ground is seen
+
+TRAINING_GROUND_HEIGHTS = (-2.2, -1.0)  # m: the lowest and highest z of the ground in most training scans
+CLUSTER_BOTTOM_HEIGHT = 0.35  # m: how far a cluster's lowest point usually is above the ground
+MIN_CLUSTERS_FOR_LIFT = 20
+MAX_RANGE_FOR_LIFT = 100.0  # m
 
 
 def height_over_ground(x: Array, y: Array, z: Array) -> Array:
-    """Fit a smooth surface to the lowest point of each cell, and measure every point from it."""
-    corner = np.array([[x.min()], [y.min()]])
-    row, column = (((axis - least) * (1 / CELL)).astype(np.int32) for axis, least in zip((x, y), corner, strict=True))
-    # An empty last row and column stand beside every edge, since indices wrap round.
-    rows, width = int(row.max()) + 2, int(column.max()) + 2
-    cell = (row * width + column).astype(np.intp)
-    lowest = np.full(rows * width, np.inf, z.dtype)
-    np.minimum.at(lowest, cell, z)
-    filled = np.flatnonzero(lowest < np.inf)
-    floor = lowest[filled].astype(np.float64)
-    place = (np.stack(np.divmod(filled, width)) + 0.5) * CELL
+    """The height of each of N points above the ground, (N,). `x`, `y` and `z` are (N,), in the level frame."""
+    grid_origin = np.array([[x.min()], [y.min()]])
+    row = ((x - grid_origin[0]) * (1 / CELL_SIZE)).astype(np.int32)
+    column = ((y - grid_origin[1]) * (1 / CELL_SIZE)).astype(np.int32)
+    # Flat indices wrap round, so one empty row and column at the end pad all four edges.
+    row_count = int(row.max()) + 2
+    column_count = int(column.max()) + 2
+    point_cells = (row * column_count + column).astype(np.intp)
 
-    # A cell well above its neighbours is a roof or a bush, however flat it is.
-    step = floor - lowest.take(np.add.outer((AROUND[:, None] * width + AROUND).ravel(), filled)).min(axis=0)
-    trust = np.where(step < 0.3, 1.0, 0.05)
-    surface = _plane(place + corner, floor, trust)
-    for spacing, reach in LEVELS:
-        residual = floor - surface
-        surface += _smooth(place / spacing, residual, trust * _belief(residual, reach))
-    lowest[filled] = surface
-    return z - lowest.take(cell)
+    grid = np.full(row_count * column_count, np.inf, z.dtype)
+    np.minimum.at(grid, point_cells, z)
+    occupied = np.flatnonzero(grid < np.inf)
+    lowest_z = grid[occupied].astype(np.float64)
+    centres = (np.stack(np.divmod(occupied, column_count)) + 0.5) * CELL_SIZE  # (2, cells), from the grid's origin
+
+    step_up = lowest_z - _lowest_neighbour(grid, occupied, column_count)
+    weights = np.where(step_up < MAX_STEP, 1.0, RAISED_CELL_WEIGHT)
+    ground_z = _fit_plane(centres + grid_origin, lowest_z, weights)
+    for spacing, tolerance in REFINEMENTS:
+        residuals = lowest_z - ground_z
+        ground_z += _local_mean(centres / spacing, residuals, weights * _inlier_weights(residuals, tolerance))
+
+    grid[occupied] = ground_z
+    return z - grid.take(point_cells)
 
 
 def lift_to_usual_height(clusters: Clusters) -> Array:
-    """How far to raise each cluster, so that the ground under it is where the networks learnt to expect it.
+    """How far to raise each of K clusters, (K,), to put the ground under it at a height that the networks know.
 
-    The ground is a plane through the clusters' feet. A few clusters say nothing of it, and are left where they are.
+    The ground is taken to be a plane under the clusters' lowest points. With too few clusters to fit it, the lift is 0.
     """
     low, high = clusters.bounds
-    places = (low + high)[:, :2].T / 2
-    near = np.hypot(*places) < 4 * NEAR
-    if near.sum() < LEAST_FEET:
+    centres = (low + high)[:, :2].T / 2
+    in_range = np.hypot(*centres) < MAX_RANGE_FOR_LIFT
+    if in_range.sum() < MIN_CLUSTERS_FOR_LIFT:
         return np.zeros(len(clusters))
-    ground = _plane(places, low[:, 2], near.astype(float)) - FOOT
-    return np.asarray(ground.clip(*USUAL_GROUND) - ground)
+    ground_z = _fit_plane(centres, low[:, 2], in_range.astype(float)) - CLUSTER_BOTTOM_HEIGHT
+    return np.asarray(ground_z.clip(*TRAINING_GROUND_HEIGHTS) - ground_z)
 
 
-def _belief(residual: Array, reach: float) -> Array:
-    """Things stand on the ground, so a cell above it is doubted sooner; one far below is a reflection."""
-    scaled = np.square(residual / np.where(residual > 0, reach, 2.5 * reach))
-    return np.exp(-2 * np.minimum(scaled, 20))
+def _lowest_neighbour(grid: Array, cells: Array, column_count: int) -> Array:
+    """The lowest value in the 3 x 3 cells round each of (C,) cells of a flat grid."""
+    steps = np.array([-1, 0, 1])
+    offsets = (steps[:, None] * column_count + steps).ravel()
+    return grid.take(np.add.outer(offsets, cells)).min(axis=0)
 
 
-def _plane(place: Array, floor: Array, trust: Array) -> Array:
-    trust = trust / (1 + np.square(np.square(place).sum(axis=0) / NEAR**2))
-    order = np.argsort(floor)
-    share = np.cumsum(trust[order])
-    level = floor[order[np.searchsorted(share, 0.3 * share[-1])]]
-    design = np.vstack([place, np.ones_like(floor)])
-    plane = np.full_like(floor, level)
-    for reach in (1.0, 0.6, 0.4, 0.3):
-        weighted = design * (trust * _belief(floor - plane, reach))
-        plane += np.linalg.solve(weighted @ design.T + np.diag([50, 50, 1e-3]), weighted @ (floor - plane)) @ design
-    return plane
+def _inlier_weights(residuals: Array, tolerance: float) -> Array:
+    """Gaussian weights: near 1 on the surface, and near 0 for an obstacle above it or a reflection far below it."""
+    scales = np.where(residuals > 0, tolerance, BELOW_TOLERANCE_FACTOR * tolerance)
+    squared = np.square(residuals / scales)
+    return np.exp(-2 * np.minimum(squared, 20))  # capped, so that no weight underflows
 
 
-def _smooth(place: Array, residual: Array, weight: Array) -> Array:
-    """The weighted local mean at each place, on a unit grid. It fades to 0 where there is no ground."""
-    row, column = np.rint(place).astype(np.intp)
-    shape = (row.max() + 2, column.max() + 2)
-    cell = row * shape[1] + column
-    total, mass = (
-        _blur(np.bincount(cell, values, shape[0] * shape[1]).reshape(shape)) for values in (weight * residual, weight)
-    )
-    return np.asarray(ndimage.map_coordinates(total / (mass + 0.3), place, order=1, mode="nearest"))
+def _fit_plane(xy: Array, z: Array, weights: Array) -> Array:
+    """Fit a plane to (C,) heights at (2, C) positions by iteratively reweighted least squares. Return its (C,) z."""
+    squared_range = np.square(xy).sum(axis=0)
+    weights = weights / (1 + np.square(squared_range / HALF_WEIGHT_RANGE**2))
+    plane_z = np.full_like(z, _weighted_quantile(z, weights, INITIAL_QUANTILE))
+    design = np.vstack([xy, np.ones_like(z)])
+    for tolerance in PLANE_TOLERANCES:
+        residuals = z - plane_z
+        weighted_design = design * (weights * _inlier_weights(residuals, tolerance))
+        update = np.linalg.solve(weighted_design @ design.T + PLANE_DAMPING, weighted_design @ residuals)
+        plane_z += update @ design
+    return plane_z
+
+
+def _weighted_quantile(values: Array, weights: Array, quantile: float) -> float:
+    order = np.argsort(values)
+    cumulative = np.cumsum(weights[order])
+    return values[order[np.searchsorted(cumulative, quantile * cumulative[-1])]]
+
+
+def _local_mean(positions: Array, values: Array, weights: Array) -> Array:
+    """The weighted mean of (C,) values round each of their (2, C) positions, which are in grid units.
+
+    It fades to 0 where the weights are small.
+    """
+    row, column = np.rint(positions).astype(np.intp)
+    row_count = row.max() + 2
+    column_count = column.max() + 2
+    cells = row * column_count + column
+
+    def blurred_sum(terms: Array) -> Array:
+        sums = np.bincount(cells, terms, row_count * column_count)
+        return _blur(sums.reshape(row_count, column_count))
+
+    means = blurred_sum(weights * values) / (blurred_sum(weights) + NO_CORRECTION_WEIGHT)
+    return np.asarray(ndimage.map_coordinates(means, positions, order=1, mode="nearest"))
 
 
 def _blur(grid: Array) -> Array:
+    """Convolve a 2D grid with the kernel (0.5, 1, 0.5) along both axes."""
     for _ in range(2):
         blurred = grid.copy()
         blurred[1:] += 0.5 * grid[:-1]
