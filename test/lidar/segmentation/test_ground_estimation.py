@@ -29,6 +29,18 @@ def test_a_roof_a_low_bush_or_a_reflection_that_hides_the_road_is_not_ground(wid
     assert height_over_ground(X, Y, ROAD_Z + true_heights) == pytest.approx(true_heights, abs=0.01)
 
 
+def test_rows_of_low_crops_are_not_ground_even_where_they_cover_most_of_it():
+    row_indices = np.unique(X, return_inverse=True)[1]
+    true_heights = np.where(row_indices % 3 == 0, 0, 0.35)
+    assert height_over_ground(X, Y, ROAD_Z + true_heights) == pytest.approx(true_heights, abs=0.01)
+
+
+def test_the_ground_is_smoothed_and_does_not_climb_every_tuft_of_grass():
+    is_tuft = np.random.default_rng(0).random(len(X)) < 0.1
+    true_heights = np.where(is_tuft, 0.12, 0)
+    assert height_over_ground(X, Y, ROAD_Z + true_heights) == pytest.approx(true_heights, abs=0.08)
+
+
 def posts_on_ground(count, ground_z, slope=0.0, radius=15):
     """A ring of clusters as a segmenter gives them, with their lowest points a little above the ground."""
     azimuth = np.linspace(0, 2 * np.pi, count, endpoint=False)
