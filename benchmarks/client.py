@@ -12,7 +12,7 @@ from timing import status_megabytes
 
 from pcn_ros.cloud import Scan
 from pcn_ros.io.pointcloud2 import CLOUD_TYPE, stamp_of
-from pcn_ros.io.recording import PERIOD, SCAN_TOPIC, Recording
+from pcn_ros.io.recording import DEFAULT_PERIOD_NS, SCAN_TOPIC, Recording
 from pcn_ros.ros import dds
 from pcn_ros.ros.main import ros_session
 from pcn_ros.ros.messages import cloud_message, message_type
@@ -29,7 +29,7 @@ class BenchmarkClient:
         self.processes: dict[str, subprocess.Popen] = {}
         self.answer_times: dict[int, float] = {}  # by the scan's stamp
         self.diagnostics: dict[str, dict[str, str]] = {}  # each node's latest values
-        self._stamps = itertools.count(PERIOD, PERIOD)
+        self._stamps = itertools.count(DEFAULT_PERIOD_NS, DEFAULT_PERIOD_NS)
 
         self.node = rclpy.create_node("benchmark")
         self._executor = SingleThreadedExecutor()

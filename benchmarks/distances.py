@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 from peers import cdist_chamfer
-from timing import milliseconds
+from timing import median_milliseconds
 
 from pcn_ros.io.pairs import read_points, read_split
 from pcn_ros.nn.ops.chamfer import chamfer
@@ -20,7 +20,7 @@ def forward_and_backward_ms(distance, pairs):
         distance(points, others).sum().backward()
         points.grad.cpu()  # waits for a GPU
 
-    return milliseconds(run, pairs)
+    return median_milliseconds(run, pairs)
 
 
 def read_clouds(folder, device):
@@ -54,7 +54,7 @@ def sinkhorn_error(points, others):
 def report_emd_and_sampling(clouds, point_count):
     pairs = [(cloud[:, :point_count], cloud[:, -point_count:]) for cloud in clouds]
     largest_error = max(sinkhorn_error(*pair) for pair in pairs)
-    sampling_ms = milliseconds(lambda cloud: farthest_points(cloud, point_count).cpu(), clouds)
+    sampling_ms = median_milliseconds(lambda cloud: farthest_points(cloud, point_count).cpu(), clouds)
     emd_ms = forward_and_backward_ms(earth_movers, pairs)
     print(
         f"{point_count} points: EMD {emd_ms:.1f} ms, Sinkhorn off by {largest_error:.1%} at most; "

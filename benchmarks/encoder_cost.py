@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from timing import milliseconds
+from timing import median_milliseconds
 
 from pcn_ros.nn import ENCODERS
 
@@ -61,7 +61,7 @@ def measure_in_new_process(name, point_count, backward=False, **settings):
 def report_encoder(name):
     encoder = ENCODERS[name]()
     with torch.no_grad():
-        small_cloud_ms = milliseconds(encoder, [ellipsoid_points(1024) for _ in range(15)])
+        small_cloud_ms = median_milliseconds(encoder, [ellipsoid_points(1024) for _ in range(15)])
     large_cloud = measure_in_new_process(name, 100_000)
     parameter_count = sum(parameter.numel() for parameter in encoder.parameters())
     print(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from timing import milliseconds
+from timing import median_milliseconds
 
 from pcn_ros.nn.suction.faces import Patches
 from pcn_ros.nn.suction.model import SuctionModel
@@ -40,7 +40,7 @@ def random_patches() -> Patches:
 
 def report_architecture(data: Path, architecture: str) -> None:
     iou, model = train_network(data, architecture)
-    duration = np.round(milliseconds(model, [random_patches()] * 7))
+    duration = np.round(median_milliseconds(model, [random_patches()] * 7))
     print(f"{architecture:14} IoU {iou}, {duration} ms for {PATCH_COUNT * PATCH_SIZE:,} faces", flush=True)
 
 

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import torch
 import trimesh
-from timing import milliseconds
+from timing import median_milliseconds
 
 from pcn_ros import Completer
 from pcn_ros.geometry import Clusters
 from pcn_ros.io.kitti_cars import read_cars
-from pcn_ros.nn.road.views import view
+from pcn_ros.nn.road.views import make_views
 from pcn_ros.nn.suction.model import SuctionModel
 from pcn_ros.suction.lattice import lattice
 from pcn_ros.suction.network import predict
@@ -30,10 +30,10 @@ def report_completion_speed(gpu_completer: Completer, cpu_completer: Completer, 
     rng = np.random.default_rng(0)
     for car_count in (1, 64, 256):
         scans = [[cars[index] for index in rng.integers(len(cars), size=car_count)] for _ in range(SCAN_COUNT)]
-        gpu_ms = milliseconds(gpu_completer.complete, scans)
-        cpu_ms = milliseconds(cpu_completer.complete, scans)
-        views = [view(Clusters.join(scan), 128) for scan in scans]
-        networks_ms = milliseconds(gpu_completer._run, views)
+        gpu_ms = median_milliseconds(gpu_completer.complete, scans)
+        cpu_ms = median_milliseconds(cpu_completer.complete, scans)
+        views = [make_views(Clusters.join(scan), 128) for scan in scans]
+        networks_ms = median_milliseconds(gpu_completer._run, views)
         point_count = np.mean([sum(len(car) for car in scan) for scan in scans])
         print(
             f"{car_count} cars of {point_count:,.0f} points in all: cuda {gpu_ms:.2f} ms, cpu {cpu_ms:.2f} ms; "
@@ -65,11 +65,11 @@ def report_suction_speed() -> None:
     def label_faces(device, patchwork):
         return predict(model.to(device), patchwork, device)
 
-    choosing_ms = milliseconds(choose_patches, [samples] * 3)
+    choosing_ms = median_milliseconds(choose_patches, [samples] * 3)
     patchwork = choose_patches(samples)
     print(f"{FACE_COUNT:,} faces: choosing {len(patchwork.members)} patches, on the host, {choosing_ms:.0f} ms")
     for device in (torch.device("cuda"), torch.device("cpu")):
-        labelling_ms = milliseconds(partial(label_faces, device), [patchwork] * 5)
+        labelling_ms = median_milliseconds(partial(label_faces, device), [patchwork] * 5)
         print(f"  framing them, the network and the vote: {device} {labelling_ms:.0f} ms")
 
 

@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-from timing import milliseconds
+from timing import median_milliseconds
 
 from pcn_ros import Completer
 
@@ -28,7 +28,7 @@ def main():
         _, iou, unseen_cm = completion_referee.score(real_cases, surfaces_and_yaws)["30+"]
         surfaces = [result.points for result in completer.complete(simulated_clusters)]
         chamfer_cm, f_score = shape_referee.score(simulated_cases, surfaces)
-        ms_per_object = milliseconds(completer.complete, timed_batches) / TIMED_BATCH_SIZE
+        ms_per_object = median_milliseconds(completer.complete, timed_batches) / TIMED_BATCH_SIZE
         print(
             f"{model:14} IoU {iou:.3f}, unseen {unseen_cm:.1f} cm, Chamfer (mean of both directions, unsquared) "
             f"{chamfer_cm:.1f} cm, F-score {f_score:.3f}, {ms_per_object:.2f} ms an object"

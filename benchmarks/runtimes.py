@@ -14,7 +14,7 @@ import numpy as np
 import onnxruntime
 import torch
 from onnxruntime.quantization import quantize_dynamic
-from timing import milliseconds
+from timing import median_milliseconds
 
 from pcn_ros import Segmenter
 from pcn_ros.cloud import points_of
@@ -22,7 +22,7 @@ from pcn_ros.geometry import Clusters
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.kitti_cars import read_cars
 from pcn_ros.nn.road.model import CompletionModel
-from pcn_ros.nn.road.views import MAX_SPAN, Views, view
+from pcn_ros.nn.road.views import MAX_SPAN, Views, make_views
 from pcn_ros.nn.runtime.export import export
 from pcn_ros.nn.runtime.onnx_graphs import fixed_size_points
 
@@ -62,7 +62,7 @@ def onnx_runner(path: Path, threads: int) -> Runner:
 def car_batches(path: Path) -> list[Views]:
     cars = [car.points for car in read_cars(path) if len(car.points) > MIN_CAR_POINTS]
     starts = range(0, len(cars) - BATCH_SIZE, BATCH_SIZE)
-    return [view(Clusters.join(cars[start : start + BATCH_SIZE]), INPUT_POINTS) for start in starts]
+    return [make_views(Clusters.join(cars[start : start + BATCH_SIZE]), INPUT_POINTS) for start in starts]
 
 
 def all_boxes(runner: Runner, batches: list[Views]) -> np.ndarray:
@@ -78,10 +78,10 @@ def report_whole_scan(scan_path: Path, model: CompletionModel, onnx_path: Path) 
         for cluster in clusters
         if len(cluster) >= model.config.min_points and np.ptp(cluster, axis=0).max() < MAX_SPAN
     ]
-    views = view(Clusters.join(candidates), INPUT_POINTS)
+    views = make_views(Clusters.join(candidates), INPUT_POINTS)
     fixed_size_views = replace(views, points=fixed_size_points(views, INPUT_POINTS))
-    torch_ms = milliseconds(torch_runner(model, threads=1), [views] * 20)
-    onnx_ms = milliseconds(onnx_runner(onnx_path, threads=1), [fixed_size_views] * 20)
+    torch_ms = median_milliseconds(torch_runner(model, threads=1), [views] * 20)
+    onnx_ms = median_milliseconds(onnx_runner(onnx_path, threads=1), [fixed_size_views] * 20)
     print(f"A scan's {len(views)} clusters, one thread: PyTorch {torch_ms:.1f} ms, ONNX Runtime {onnx_ms:.1f} ms")
 
 
@@ -101,8 +101,8 @@ def main() -> None:
             "ONNX Runtime, int8": partial(onnx_runner, int8_path),
         }
         for name, make_runner in runtimes.items():
-            one_thread_ms = milliseconds(make_runner(threads=1), batches * 5)
-            two_threads_ms = milliseconds(make_runner(threads=2), batches * 5)
+            one_thread_ms = median_milliseconds(make_runner(threads=1), batches * 5)
+            two_threads_ms = median_milliseconds(make_runner(threads=2), batches * 5)
             boxes = all_boxes(make_runner(threads=1), batches)
             box_differences = np.abs(boxes - reference_boxes)[:, :6].max(axis=1)
             median_mm = 1e3 * np.median(box_differences)

@@ -16,11 +16,11 @@ from peers import Pcn, Vcn, open3d_clusters
 from timing import (
     ProcessRun,
     added_megabytes,
-    floor,
-    heading,
-    milliseconds,
+    floor_milliseconds,
+    median_milliseconds,
     multiply_adds,
-    row,
+    print_heading,
+    print_row,
     run_command,
     run_python,
 )
@@ -29,7 +29,7 @@ from pcn_ros import Completer, Pipeline, Segmenter
 from pcn_ros.cloud import XYZ, Scan, points_of
 from pcn_ros.io.clouds import write_cloud
 from pcn_ros.io.pointcloud2 import decode
-from pcn_ros.io.recording import PERIOD
+from pcn_ros.io.recording import DEFAULT_PERIOD_NS
 from pcn_ros.ros.messages import cloud_message
 from pcn_ros.sources import open_source
 
@@ -79,36 +79,36 @@ def find_cars(clusters: np.ndarray) -> list[np.ndarray]:
 def time_codec(scan: np.ndarray) -> None:
     for cloud in (scan, densified(scan)):
         messages = [cloud_message(Scan(cloud, 0, "lidar")) for _ in range(30)]
-        copy_ms = milliseconds(lambda message: bytes(message.data), messages)
-        time_ms = milliseconds(lambda message: cloud_message(decode(message)), messages)
-        floor_ms = floor(0, 2 * cloud.nbytes)
+        copy_ms = median_milliseconds(lambda message: bytes(message.data), messages)
+        time_ms = median_milliseconds(lambda message: cloud_message(decode(message)), messages)
+        floor_ms = floor_milliseconds(0, 2 * cloud.nbytes)
         comparison = f"{time_ms / copy_ms:.1f}x one copy"
-        row(f"Python: decode and encode {len(cloud):,} points", time_ms, floor_ms, None, comparison)
+        print_row(f"Python: decode and encode {len(cloud):,} points", time_ms, floor_ms, None, comparison)
 
 
 def time_segmentation(scans: list[np.ndarray]) -> None:
     segment = Segmenter().step
     for clouds in ([thinned(scan) for scan in scans], scans, [densified(scans[0])] * 3):
         first = clouds[0]
-        time_ms = milliseconds(segment, clouds)
-        open3d_ms = milliseconds(open3d_clusters, [points_of(cloud) for cloud in clouds[:5]])
-        floor_ms = floor(0, first.nbytes + segment(first).nbytes)
+        time_ms = median_milliseconds(segment, clouds)
+        open3d_ms = median_milliseconds(open3d_clusters, [points_of(cloud) for cloud in clouds[:5]])
+        floor_ms = floor_milliseconds(0, first.nbytes + segment(first).nbytes)
         megabytes = added_megabytes(segment, first)
         comparison = f"Open3D: {open3d_ms / time_ms:.0f}x as long"
-        row(f"Python: segment {len(first):,} points", time_ms, floor_ms, megabytes, comparison)
+        print_row(f"Python: segment {len(first):,} points", time_ms, floor_ms, megabytes, comparison)
 
 
 def time_completion_against(name: str, peer: Callable, cars: list[np.ndarray], points: int, peer_batch: int) -> None:
     """Our completion of a scan's cars, beside a published network that generates as many points."""
     complete = Completer(device="cpu", points=points).complete
     batch = repeated_to(cars, CARS_PER_SCAN)
-    time_ms = milliseconds(complete, [batch] * 15)
+    time_ms = median_milliseconds(complete, [batch] * 15)
     with torch.inference_mode():
-        peer_ms = milliseconds(peer, [torch.randn(peer_batch, 1024, 3)] * 5) * CARS_PER_SCAN / peer_batch
-    floor_ms = floor(multiply_adds(complete, batch))
+        peer_ms = median_milliseconds(peer, [torch.randn(peer_batch, 1024, 3)] * 5) * CARS_PER_SCAN / peer_batch
+    floor_ms = floor_milliseconds(multiply_adds(complete, batch))
     megabytes = added_megabytes(complete, batch)
     comparison = f"{name}: {peer_ms / time_ms:.0f}x as long"
-    row(f"Python: {CARS_PER_SCAN} cars, {points:,} points each", time_ms, floor_ms, megabytes, comparison)
+    print_row(f"Python: {CARS_PER_SCAN} cars, {points:,} points each", time_ms, floor_ms, megabytes, comparison)
 
 
 def time_completion_by_size(cars: list[np.ndarray]) -> None:
@@ -120,25 +120,27 @@ def time_completion_by_size(cars: list[np.ndarray]) -> None:
         "one cluster of a million points": [np.resize(max(cars, key=len), (10**6, 3))],
     }
     for name, batch in batches.items():
-        floor_ms = floor(multiply_adds(complete, batch), sum(points.nbytes for points in batch))
-        time_ms = milliseconds(complete, [batch] * 5)
-        row(f"Python: {name}", time_ms, floor_ms, added_megabytes(complete, batch))
+        floor_ms = floor_milliseconds(multiply_adds(complete, batch), sum(points.nbytes for points in batch))
+        time_ms = median_milliseconds(complete, [batch] * 5)
+        print_row(f"Python: {name}", time_ms, floor_ms, added_megabytes(complete, batch))
 
 
 def time_pipeline(clustered_scans: list[np.ndarray], track: bool) -> None:
     pipeline = Pipeline(device="cpu", track=track)
-    stamps = itertools.count(0, PERIOD)
+    stamps = itertools.count(0, DEFAULT_PERIOD_NS)
 
     def step(clusters: np.ndarray) -> None:
         pipeline.step(clusters, next(stamps))
 
-    time_ms = milliseconds(step, clustered_scans)
-    floor_ms = floor(multiply_adds(step, clustered_scans[-1]))
+    time_ms = median_milliseconds(step, clustered_scans)
+    floor_ms = floor_milliseconds(multiply_adds(step, clustered_scans[-1]))
     megabytes = added_megabytes(step, clustered_scans[-1])
     first = clustered_scans[0]
     cluster_count = first["cluster_id"].max() + 1
     mode = "tracked" if track else "alone"
-    row(f"Python: a scan's {cluster_count:,} clusters of {len(first):,} points, {mode}", time_ms, floor_ms, megabytes)
+    print_row(
+        f"Python: a scan's {cluster_count:,} clusters of {len(first):,} points, {mode}", time_ms, floor_ms, megabytes
+    )
 
 
 def time_command_line(source: str, scan: np.ndarray, scan_count: int) -> None:
@@ -146,7 +148,7 @@ def time_command_line(source: str, scan: np.ndarray, scan_count: int) -> None:
         return sorted(run(*arguments) for _ in range(3))[1]
 
     def report(work: str, run: ProcessRun, floor_run: ProcessRun) -> None:
-        row(work, run.milliseconds, floor_run.milliseconds, run.peak_megabytes)
+        print_row(work, run.milliseconds, floor_run.milliseconds, run.peak_megabytes)
 
     bare_python = median_of_three(run_python, "pass")
     importing_torch = median_of_three(run_python, "import gc; gc.disable(); import torch; gc.freeze()")
@@ -165,7 +167,7 @@ def time_nodes(client: BenchmarkClient, scans: list[np.ndarray], count: int) -> 
     p50, p95 = np.nanpercentile(latencies, [50, 95])
     megabytes = sum(client.node_megabytes(name) for name in client.processes)
     details = f"p95 {p95:.0f} ms, {np.isnan(latencies).sum()} of {count} dropped"
-    row(f"Both nodes: {len(scans[0]):,} points at 10 Hz", p50, None, megabytes, details)
+    print_row(f"Both nodes: {len(scans[0]):,} points at 10 Hz", p50, None, megabytes, details)
 
 
 def main() -> None:
@@ -177,7 +179,7 @@ def main() -> None:
         scans = first_clouds(recording, MAX_SCANS)
         clustered_scans = [Segmenter().step(scan) for scan in scans]
 
-        heading(f"Completion of {source}")
+        print_heading(f"Completion of {source}")
         time_codec(scans[0])
         time_segmentation(scans)
 

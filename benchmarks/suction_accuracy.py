@@ -19,7 +19,7 @@ from pcn_ros.geometry import face_normals
 from pcn_ros.nn.suction.faces import ARCHITECTURES
 from pcn_ros.rays import RayCaster
 from pcn_ros.simulate.parts import random_part
-from pcn_ros.suction.annotation import Annotation, starting_labels
+from pcn_ros.suction.annotation import LabelEditor, initial_labels
 from pcn_ros.training.recipe import load_recipe
 from pcn_ros.training.run import train
 
@@ -73,11 +73,11 @@ def fine_tune(folder: Path) -> Path:
     analyzer = SuctionAnalyzer(method="seal")
     for number in range(FINE_TUNING_PARTS):
         name, vertices, faces = random_part(np.random.default_rng([98, number]))
-        labels = starting_labels(analyzer.analyze_mesh(vertices, faces), analyzer, name)
+        labels = initial_labels(analyzer.analyze_mesh(vertices, faces), analyzer, name)
         path = folder / f"{number}.labels.npz"
         labels.save(path)
         normals, _ = face_normals(labels.vertices[labels.faces])
-        Annotation(path).mark(np.flatnonzero(normals[:, 2] > MIN_TOP_NORMAL_Z), False)
+        LabelEditor(path).mark(np.flatnonzero(normals[:, 2] > MIN_TOP_NORMAL_Z), False)
     train(load_recipe("finetune"), folder, folder / "model", "cpu", False, lambda *_: None)
     return folder / "model"
 

@@ -17,11 +17,11 @@ import trimesh
 from manifold3d import Manifold, OpType
 from timing import (
     added_megabytes,
-    floor,
-    heading,
-    milliseconds,
+    floor_milliseconds,
+    median_milliseconds,
     multiply_adds,
-    row,
+    print_heading,
+    print_row,
     run_command,
     run_python,
     status_megabytes,
@@ -66,7 +66,7 @@ def reference_nearest(queries: torch.Tensor, points: torch.Tensor, count: int) -
 def reference_edge_conv(layer: EdgeConv, features: torch.Tensor, neighbours: torch.Tensor) -> torch.Tensor:
     """The textbook EdgeConv, which builds all the (B, N, K, 2C) edge features."""
     centres = features[:, :, None].expand(-1, -1, neighbours.shape[2], -1)
-    edges = torch.cat([centres, graph.gather(features, neighbours) - centres], -1)
+    edges = torch.cat([centres, graph.gather_neighbours(features, neighbours) - centres], -1)
     weight = torch.cat([layer.own.weight, layer.offset.weight], 1)
     return torch.nn.functional.linear(edges, weight, layer.own.bias).relu().amax(2)
 
@@ -77,11 +77,11 @@ def time_reference_dgcnn(model: SuctionModel, samples: SurfaceSamples) -> float:
     normals = torch.tensor(samples.normals[None], dtype=torch.float32)
     no_corners = torch.empty(1, len(samples), 0, 3)
     with (
-        patch.object(faces, "nearest", reference_nearest),
+        patch.object(faces, "approximate_knn", reference_nearest),
         patch.object(EdgeConv, "forward", reference_edge_conv),
         torch.inference_mode(),
     ):
-        return milliseconds(model, [faces.Patches(centres, no_corners, normals, normals)] * 5)
+        return median_milliseconds(model, [faces.Patches(centres, no_corners, normals, normals)] * 5)
 
 
 def benchmark_network() -> None:
@@ -94,28 +94,28 @@ def benchmark_network() -> None:
     def label(samples: SurfaceSamples) -> None:
         predict(model, Patchwork.of(surface, samples, model.config), torch.device("cpu"))
 
-    duration = milliseconds(label, [samples] * 9)
+    duration = median_milliseconds(label, [samples] * 9)
     reference_duration = time_reference_dgcnn(model, samples)
-    lower_bound = floor(multiply_adds(label, samples))
+    lower_bound = floor_milliseconds(multiply_adds(label, samples))
     megabytes = added_megabytes(label, samples)
     comparison = f"plain DGCNN: {reference_duration / duration:.0f}x as long"
-    row(f"Network alone: {NETWORK_FACES:,} faces", duration, lower_bound, megabytes, comparison)
+    print_row(f"Network alone: {NETWORK_FACES:,} faces", duration, lower_bound, megabytes, comparison)
 
 
 def benchmark_mesh(analyzer: SuctionAnalyzer, title: str, mesh: trimesh.Trimesh, unit: str) -> None:
     def analyze(mesh: trimesh.Trimesh) -> None:
         analyzer.analyze_mesh(mesh.vertices, mesh.faces, unit)
 
-    lower_bound = floor(multiply_adds(analyze, mesh), mesh.triangles.nbytes)
+    lower_bound = floor_milliseconds(multiply_adds(analyze, mesh), mesh.triangles.nbytes)
     megabytes = added_megabytes(analyze, mesh)
-    row(f"Python: {title}", milliseconds(analyze, [mesh] * 2), lower_bound, megabytes)
+    print_row(f"Python: {title}", median_milliseconds(analyze, [mesh] * 2), lower_bound, megabytes)
 
 
 def benchmark_library() -> None:
     analyzers = {method: SuctionAnalyzer(method=method, device="cpu") for method in ("seal", "verified", "network")}
     for method, analyzer in analyzers.items():
-        duration = milliseconds(lambda part, analyzer=analyzer: analyzer.analyze_mesh(*part), PROCEDURAL_PARTS)
-        row(f"Python: the median procedural part, `{method}`", duration)
+        duration = median_milliseconds(lambda part, analyzer=analyzer: analyzer.analyze_mesh(*part), PROCEDURAL_PARTS)
+        print_row(f"Python: the median procedural part, `{method}`", duration)
     for segments in (79, 250):
         sphere = trimesh.creation.uv_sphere(0.1, (segments, segments))
         benchmark_mesh(analyzers["verified"], f"a sphere of {len(sphere.faces):,} faces", sphere, "m")
@@ -137,7 +137,7 @@ def benchmark_command(folder: Path) -> None:
         build_mesh().export(folder / "part.stl")
         duration, megabytes, output = run_command("suction", folder / "part.stl", "--json", "--device", "cpu")
         assert json.loads(output)["grasps"]
-        row(f"Command: {title}", duration, import_duration, megabytes)
+        print_row(f"Command: {title}", duration, import_duration, megabytes)
 
 
 def benchmark_node() -> None:
@@ -145,7 +145,7 @@ def benchmark_node() -> None:
     from diagnostic_msgs.msg import DiagnosticStatus
     from shape_msgs.msg import Mesh
 
-    from pcn_ros.ros.cdr import mesh_bytes
+    from pcn_ros.ros.cdr import serialise_mesh
     from pcn_ros.ros.grasp_topics import LATCHED
 
     outcomes = []
@@ -179,8 +179,8 @@ def benchmark_node() -> None:
                 "a sphere of 327,680 faces": [(sphere.vertices, sphere.faces)],
             }
             for title, parts in workloads.items():
-                duration = milliseconds(round_trip, [mesh_bytes(*part) for part in parts])
-                row(f"Node: {title}", duration, None, status_megabytes("VmHWM", gripper.pid))
+                duration = median_milliseconds(round_trip, [serialise_mesh(*part) for part in parts])
+                print_row(f"Node: {title}", duration, None, status_megabytes("VmHWM", gripper.pid))
         finally:
             gripper.terminate()
 
@@ -188,7 +188,7 @@ def benchmark_node() -> None:
 if __name__ == "__main__":
     dds.isolate()
     with ros_session([]), tempfile.TemporaryDirectory() as scratch:
-        heading("Suction")
+        print_heading("Suction")
         benchmark_network()
         benchmark_library()
         benchmark_node()

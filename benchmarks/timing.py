@@ -24,7 +24,7 @@ RESET_PEAK_MEMORY = "5"  # the command for /proc/self/clear_refs
 
 
 class ProcessRun(NamedTuple):
-    milliseconds: float
+    median_milliseconds: float
     peak_megabytes: float
     output: str
 
@@ -34,7 +34,7 @@ class PeakRates(NamedTuple):
     bytes_per_ms: float  # read or written
 
 
-def milliseconds(call: Callable, inputs: list) -> float:
+def median_milliseconds(call: Callable, inputs: list) -> float:
     """The median time of a call on each input, after one call to warm up."""
     call(inputs[0])
     seconds = []
@@ -84,11 +84,11 @@ def peak_rates() -> PeakRates:
     layer = FastLinear(width, width)
     batch = torch.randn(batch_size, width)
     with torch.inference_mode():
-        product_ms = min(milliseconds(layer, [batch] * 9) for _ in range(3))
+        product_ms = min(median_milliseconds(layer, [batch] * 9) for _ in range(3))
 
     block = np.ones(1 << 28, np.uint8)
     target = block.copy()
-    copy_ms = milliseconds(lambda source: np.copyto(target, source), [block] * 5)
+    copy_ms = median_milliseconds(lambda source: np.copyto(target, source), [block] * 5)
     return PeakRates(batch_size * width**2 / product_ms, 2 * block.nbytes / copy_ms)
 
 
@@ -105,13 +105,13 @@ def multiply_adds(call: Callable, argument: object) -> float:
     return counter.get_total_flops() / 2
 
 
-def floor(multiply_add_count: float = 0, moved_bytes: float = 0) -> float:
+def floor_milliseconds(multiply_add_count: float = 0, moved_bytes: float = 0) -> float:
     """The milliseconds that the arithmetic or the memory traffic takes at the peak rates, whichever is longer."""
     rates = peak_rates()
     return max(multiply_add_count / rates.multiply_adds_per_ms, moved_bytes / rates.bytes_per_ms)
 
 
-def heading(title: str) -> None:
+def print_heading(title: str) -> None:
     """Print a title and the head of a Markdown table."""
     rates = peak_rates()
     arithmetic = f"{rates.multiply_adds_per_ms / 1e6:.0f} GMAC/s on {torch.get_num_threads()} threads"
@@ -119,7 +119,7 @@ def heading(title: str) -> None:
     print("| work | ms | floor, ms | MB | beside |\n| --- | --- | --- | --- | --- |")
 
 
-def row(
+def print_row(
     work: str, time_ms: float, floor_ms: float | None = None, megabytes: float | None = None, comparison: str = ""
 ) -> None:
     """Print one row of that table."""

@@ -21,9 +21,9 @@ from pcn_ros.cloud import points_of
 from pcn_ros.geometry import norm, unit_vectors
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.kitti import find_scans
-from pcn_ros.io.recording import PERIOD
+from pcn_ros.io.recording import DEFAULT_PERIOD_NS
 from pcn_ros.simulate.lidar import HDL64_ELEVATIONS, Lidar
-from pcn_ros.simulate.street import DRIVE, Street, procedural_shapes
+from pcn_ros.simulate.street import EGO_PATH_HALF_LENGTH, Street, procedural_shapes
 
 sys.path.insert(0, sys.argv[1])
 referee = import_module("completion")
@@ -98,7 +98,9 @@ def raw_kitti_scans(objects):
         checksum = hashlib.sha256(path.read_bytes()).hexdigest()
         drive, number = origins[checksum].split("/")
         clusters = Segmenter().step(read_cloud(path))
-        scans.append(LabelledScan(clusters, int(number) * PERIOD, drive, scored_truths(objects[drive, int(number)])))
+        scans.append(
+            LabelledScan(clusters, int(number) * DEFAULT_PERIOD_NS, drive, scored_truths(objects[drive, int(number)]))
+        )
     return scans
 
 
@@ -109,7 +111,7 @@ def cropped_kitti_scans(objects):
         crops = [points for points, _ in frame_objects]
         cluster_ids = np.repeat(np.arange(len(crops)), [len(points) for points in crops])
         clusters = np.rec.fromarrays([*np.vstack(crops).T, cluster_ids], names="x,y,z,cluster_id")
-        scans.append(LabelledScan(clusters, number * PERIOD, drive, scored_truths(frame_objects)))
+        scans.append(LabelledScan(clusters, number * DEFAULT_PERIOD_NS, drive, scored_truths(frame_objects)))
     return scans
 
 
@@ -121,15 +123,15 @@ def simulated_scans():
     for drive, speed in enumerate((8, 10, 14, 20, 28)):
         scene = Street(shapes, rng).scene
         velocity = np.array([-speed, 0, 0])
-        for number, x in enumerate(np.arange(-DRIVE, DRIVE, speed / 10)):
+        for number, x in enumerate(np.arange(-EGO_PATH_HALF_LENGTH, EGO_PATH_HALF_LENGTH, speed / 10)):
             scan = scene.scan(Lidar(HDL64_ELEVATIONS), np.array([x, 0]), rng, tilt=0.002)
-            is_object_point = (scan.owner >= 0) & (scan.height > 0.2)
-            point_counts = np.bincount(scan.owner[is_object_point], minlength=len(scan.boxes))
+            is_object_point = (scan.instance_ids >= 0) & (scan.height > 0.2)
+            point_counts = np.bincount(scan.instance_ids[is_object_point], minlength=len(scan.boxes))
             truths = [
                 GroundTruth((drive, index), shapes[scan.shapes[index]].label, scan.boxes[index], velocity)
                 for index in np.flatnonzero(point_counts >= MIN_POINTS)
             ]
-            scans.append(LabelledScan(Segmenter().step(scan.points), number * PERIOD, str(drive), truths))
+            scans.append(LabelledScan(Segmenter().step(scan.points), number * DEFAULT_PERIOD_NS, str(drive), truths))
     return scans
 
 

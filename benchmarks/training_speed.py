@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from peers import Pcn, cdist_chamfer
-from timing import added_megabytes, floor, heading, milliseconds, multiply_adds, row
+from timing import added_megabytes, floor_milliseconds, median_milliseconds, multiply_adds, print_heading, print_row
 
 from pcn_ros.geometry import sample_surface
 from pcn_ros.nn.network import CompletionNetwork
@@ -58,23 +58,23 @@ def measure(batch_size: int, device: torch.device, rng: np.random.Generator) -> 
     our_step = make_training_step(CompletionNetwork(NetworkConfig(encoder="pcn")).to(device), chamfer)
     plain_step = make_training_step(Pcn().to(device), cdist_chamfer)
 
-    our_ms = milliseconds(our_step, batches)
-    plain_ms = milliseconds(plain_step, batches[:PLAIN_STEPS])
+    our_ms = median_milliseconds(our_step, batches)
+    plain_ms = median_milliseconds(plain_step, batches[:PLAIN_STEPS])
     comparison = f"plain: {plain_ms / our_ms:.1f}x as long"
     floor_ms = None
     megabytes = None
     if device.type == "cpu":
         comparison += f", {added_megabytes(plain_step, batches[0]):,.0f} MB"
-        floor_ms = floor(multiply_adds(our_step, batches[0]))
+        floor_ms = floor_milliseconds(multiply_adds(our_step, batches[0]))
         megabytes = added_megabytes(our_step, batches[0])
-    row(f"Python: a step of PCN, batch {batch_size}", our_ms, floor_ms, megabytes, comparison)
+    print_row(f"Python: a step of PCN, batch {batch_size}", our_ms, floor_ms, megabytes, comparison)
 
 
 def main() -> None:
     device = torch.device(sys.argv[1] if len(sys.argv) > 1 else "cpu")
     batch_sizes = (1, 2) if device.type == "cpu" else (1, 8)
     rng = np.random.default_rng(0)
-    heading(f"Training on {device}")
+    print_heading(f"Training on {device}")
     for batch_size in batch_sizes:
         measure(batch_size, device, rng)
 

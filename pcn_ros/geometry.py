@@ -31,6 +31,12 @@ def to_box(points: Array, boxes: Array) -> Array:
     return rotate_z(points - boxes[..., :3], -boxes[..., 6])
 
 
+def distance_outside_footprint(boxes: Array, positions: Array) -> Array:
+    """(N,): how far each of (N, 3) positions lies past a side of its box's footprint. It is negative inside."""
+    past_faces = np.abs(to_box(positions, boxes)) - boxes[:, 3:6] / 2
+    return np.asarray(past_faces[:, :2].max(axis=1))
+
+
 def box_edges(boxes: Array, rotations: Array) -> Array:
     """Both ends of each edge, (B, 12, 2, 3), of (B, 7) boxes. The (B, 3, 3) rotations are used in place of the yaws."""
     unit_corners = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5

@@ -6,7 +6,7 @@ from pathlib import Path
 from pcn_ros.cloud import XYZ, Scan, from_columns
 from pcn_ros.errors import InputError
 from pcn_ros.io.clouds import read_cloud
-from pcn_ros.io.recording import FIRST_STAMP, PERIOD, SCAN_FRAME, Event, Recording
+from pcn_ros.io.recording import DEFAULT_PERIOD_NS, FIRST_STAMP_NS, SCAN_FRAME, RecordedMessage, Recording
 
 DEMO = "demo"  # the name of the simulated street
 DEMO_SCAN_COUNT = 80
@@ -41,8 +41,8 @@ def open_source(source: str, bag_topic: str = "", skip: Callable[[str], None] | 
 
 
 def _open_cloud_file(path: Path) -> Recording:
-    scan = Scan(read_cloud(path), FIRST_STAMP, SCAN_FRAME)
-    event = Event(FIRST_STAMP, scan, path.stem)
+    scan = Scan(read_cloud(path), FIRST_STAMP_NS, SCAN_FRAME)
+    event = RecordedMessage(FIRST_STAMP_NS, scan, path.stem)
     return Recording(1, lambda: iter([event]))
 
 
@@ -53,12 +53,12 @@ def _open_demo() -> Recording:
     drive = demo_drive(DEMO_SCAN_COUNT)
     cached_points = [next(drive)]
 
-    def play() -> Iterator[Event]:
+    def play() -> Iterator[RecordedMessage]:
         for index in range(DEMO_SCAN_COUNT):
             if index == len(cached_points):
                 cached_points.append(next(drive))
-            stamp = FIRST_STAMP + index * PERIOD
+            stamp = FIRST_STAMP_NS + index * DEFAULT_PERIOD_NS
             cloud = from_columns(cached_points[index], XYZ)
-            yield Event(stamp, Scan(cloud, stamp, SCAN_FRAME))
+            yield RecordedMessage(stamp, Scan(cloud, stamp, SCAN_FRAME))
 
     return Recording(DEMO_SCAN_COUNT, play)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
-from support.browser import CHROMIUM, QUIET
+from support.browser import CHROMIUM, CHROMIUM_FLAGS
 from support.common import ROOT, run_cli
 from support.shapes import write_meshes
 
@@ -57,7 +57,7 @@ def page():
     if not CHROMIUM:
         pytest.skip("needs Chromium on PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=CHROMIUM_FLAGS)
         page = browser.new_page(viewport={"width": 900, "height": 500})
         page.set_default_timeout(90_000)
         yield page

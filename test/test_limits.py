@@ -4,7 +4,7 @@ from support.common import cloud, seen_object
 
 from pcn_ros import PcnError, Pipeline, Segmenter
 from pcn_ros.io.clouds import read_cloud
-from pcn_ros.io.files import read_mapping
+from pcn_ros.io.files import read_yaml
 from pcn_ros.limits import CLOUD_BYTES, CLUSTERS, GENERATED, POINTS, TEXT_BYTES
 
 KITTI_BYTES_PER_POINT = 16
@@ -39,7 +39,7 @@ def test_too_many_generated_points_are_refused(completer):
         ("a.ply", b"ply\n", CLOUD_BYTES.maximum + 1, read_cloud, "bytes in one cloud file"),
         ("a.bin", b"", KITTI_BYTES_PER_POINT * (POINTS.maximum + 1), read_cloud, "points in one cloud"),
         ("a.pcd", b"FIELDS x\nSIZE 4\nTYPE F\nWIDTH 30000000\nDATA ascii\n", 99, read_cloud, "points in one cloud"),
-        ("a.yaml", b"a: 1\n", TEXT_BYTES.maximum + 1, read_mapping, "file of settings"),
+        ("a.yaml", b"a: 1\n", TEXT_BYTES.maximum + 1, read_yaml, "file of settings"),
     ],
 )
 def test_too_large_a_file_is_refused(tmp_path, name, header, size, read, message):

@@ -29,26 +29,26 @@ def annotate(
     browser: BrowserOption = True,
 ) -> None:
     """Correct a part's computed labels in a browser, to train on. Each click is saved at once."""
-    from pcn_ros.suction.annotation import Annotation
+    from pcn_ros.suction.annotation import LabelEditor
     from pcn_ros.viewer.annotate import AnnotateView
 
     label_path = _prepare_label_file(settings, part, output)
-    annotation = Annotation(label_path)
+    annotation = LabelEditor(label_path)
     log(f"Labels: {label_path}")
     try:
         serve(AnnotateView(annotation, port), browser)
     finally:
         if annotation.unsaved:
-            log(f"{label_path} could not be written: the edits are in {annotation.rescue()}")
+            log(f"{label_path} could not be written: the edits are in {annotation.save_to_temporary_file()}")
 
 
 def _prepare_label_file(settings: AnnotateSettings, part: Path, output: Path) -> Path:
     """Return the label file to edit, creating it if this part has none yet."""
-    from pcn_ros.io.labels import SUFFIX, is_label_file
+    from pcn_ros.io.labels import LABEL_FILE_SUFFIX, is_label_file
 
     if is_label_file(part):
         return part
-    label_path = output if is_label_file(output) else output / f"{part.name}{SUFFIX}"
+    label_path = output if is_label_file(output) else output / f"{part.name}{LABEL_FILE_SUFFIX}"
     if not label_path.exists():
         _create_labels(settings, part, label_path)
     elif not _labels_match(settings, part, label_path):
@@ -60,11 +60,11 @@ def _prepare_label_file(settings: AnnotateSettings, part: Path, output: Path) ->
 
 def _create_labels(settings: AnnotateSettings, part: Path, label_path: Path) -> None:
     from pcn_ros.suction.analyse import SuctionAnalyzer
-    from pcn_ros.suction.annotation import starting_labels
+    from pcn_ros.suction.annotation import initial_labels
 
     analyzer = SuctionAnalyzer(**settings.of(SuctionSettings))
     analysis = analyzer.analyze(part, settings.unit)
-    starting_labels(analysis, analyzer, part.name).save(label_path)
+    initial_labels(analysis, analyzer, part.name).save(label_path)
 
 
 def _labels_match(settings: AnnotateSettings, part: Path, label_path: Path) -> bool:

@@ -17,7 +17,7 @@ from pcn_ros.process import loading
 from pcn_ros.settings import BagSettings, PipelineSettings, SegmenterSettings
 
 if TYPE_CHECKING:
-    from pcn_ros.io.recording import Event
+    from pcn_ros.io.recording import RecordedMessage
     from pcn_ros.lidar.pipeline import Result
 
 COMPLETED_TOPIC = "/completed"
@@ -94,8 +94,12 @@ class _ResultReporter:
 
 
 def _complete_scans(
-    events: Iterable["Event"], settings: CompleteSettings, one_object: bool, source: str, reporter: _ResultReporter
-) -> Iterator["Event"]:
+    events: Iterable["RecordedMessage"],
+    settings: CompleteSettings,
+    one_object: bool,
+    source: str,
+    reporter: _ResultReporter,
+) -> Iterator["RecordedMessage"]:
     """Replace each scan with its completion, as it is asked for. Other events pass through."""
     with loading():
         from pcn_ros.cloud import Scan, field_names
@@ -125,7 +129,7 @@ def _complete_scans(
         yield replace(event, content=result.scan)
 
 
-def _discard(events: Iterable["Event"]) -> None:
+def _discard(events: Iterable["RecordedMessage"]) -> None:
     """Run through the events without saving them."""
     for _ in events:
         pass

@@ -11,7 +11,7 @@ from pcn_ros.errors import MissingDependencyError
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from pcn_ros.io.recording import Event, Recording
+    from pcn_ros.io.recording import RecordedMessage, Recording
 
 
 def log(text: str) -> None:
@@ -44,7 +44,7 @@ def progress_bar() -> Iterator["Progress"]:
         yield bar
 
 
-def play_with_progress(recording: "Recording", bar: "Progress", title: str) -> Iterator["Event"]:
+def play_with_progress(recording: "Recording", bar: "Progress", title: str) -> Iterator["RecordedMessage"]:
     """Yield the recording's events, and advance the bar after each scan."""
     from pcn_ros.cloud import Scan
 

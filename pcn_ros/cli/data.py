@@ -42,8 +42,8 @@ def data(
             generate_parts(settings, output, advance)
             summary = f"{settings.parts} procedural parts, labelled by the seal model"
         else:
-            from pcn_ros.training.data.streets import generate
+            from pcn_ros.training.data.streets import generate_streets
 
-            cluster_count = generate(settings, output, log, advance)
+            cluster_count = generate_streets(settings, output, log, advance)
             summary = f"{cluster_count} clusters from {settings.streets} simulated streets"
     print(f"{output}: {summary}")

@@ -50,11 +50,11 @@ def demo(
     }
     dds.isolate()
     with ros_session([]) as stop, _running_nodes(parameters_by_node) as processes:
-        from pcn_ros.ros.watcher import Watcher
+        from pcn_ros.ros.viewer_node import ViewerNode
         from pcn_ros.viewer.street import StreetView
 
         view = StreetView(title, port)
-        watcher = Watcher(view)
+        watcher = ViewerNode(view)
         print(f"{title}\nWatch at {view.url} (ROS_DOMAIN_ID={os.environ['ROS_DOMAIN_ID']}). Ctrl-C stops.", flush=True)
         if browser:
             open_browser(view.url)
@@ -68,7 +68,7 @@ def demo(
         finally:
             watcher.close()
             view.close()
-    message_counts = ", ".join(f"{count} on {topic}" for topic, count in watcher.heard.items())
+    message_counts = ", ".join(f"{count} on {topic}" for topic, count in watcher.message_counts.items())
     log(f"Messages heard: {message_counts or 'none'}")
 
 

@@ -27,14 +27,14 @@ def models(as_json: Annotated[bool, typer.Option("--json", help="Print one line 
 
 
 def _model_summary(name: str, folder: Path) -> dict[str, Any]:
-    from pcn_ros.io.files import read_mapping
-    from pcn_ros.io.shipped import CONFIG, WEIGHTS
+    from pcn_ros.io.files import read_yaml
+    from pcn_ros.io.shipped import CONFIG_FILE, WEIGHTS_FILE
 
-    config = read_mapping(folder / CONFIG)
+    config = read_yaml(folder / CONFIG_FILE)
     return {
         "name": name,
         "task": config["task"],
-        "megabytes": round((folder / WEIGHTS).stat().st_size / 1e6, 1),
+        "megabytes": round((folder / WEIGHTS_FILE).stat().st_size / 1e6, 1),
         "network": _describe_network(config),
         "folder": str(folder),
     }

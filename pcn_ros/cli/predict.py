@@ -103,13 +103,13 @@ def _write_labelled_cloud(path: Path, cloud: "Array", labels: "Array") -> None:
 
     from pcn_ros.cloud import with_fields
     from pcn_ros.io.clouds import write_cloud
-    from pcn_ros.io.files import writing
+    from pcn_ros.io.files import atomic_write
 
     if path.suffix.lower() not in (".pcd", ".ply", ".npy"):
         raise OutputError(f"{path}: a labelled cloud is a .pcd, .ply or .npy file")
     labelled_cloud = with_fields(cloud, {"part_label": np.dtype("<i4")})
     labelled_cloud["part_label"] = labels
-    with writing(path) as temporary_path:
+    with atomic_write(path) as temporary_path:
         write_cloud(temporary_path, labelled_cloud)
 
 

@@ -54,7 +54,7 @@ def suction(
             _report_failure(path, error, as_json)
             continue
         if as_json:
-            print(json.dumps(report.plain(str(path), part)), flush=True)
+            print(json.dumps(report.json_record(str(path), part)), flush=True)
         else:
             print(report.summary(str(path), part), flush=True)
         if view:

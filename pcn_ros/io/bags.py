@@ -14,8 +14,8 @@ from pcn_ros.cloud import Scan
 from pcn_ros.errors import InputError
 from pcn_ros.io.files import reading
 from pcn_ros.io.pointcloud2 import CLOUD_TYPE, decode, encode
-from pcn_ros.io.recording import Event, Recording, Transforms
-from pcn_ros.io.transforms import TF, TF_STATIC, TF_TYPE, decode_transforms, encode_transforms
+from pcn_ros.io.recording import RecordedMessage, Recording, Transforms
+from pcn_ros.io.transforms import TF_STATIC_TOPIC, TF_TOPIC, TF_TYPE, decode_transforms, encode_transforms
 
 
 class _BagPath(type(Path())):  # type: ignore[misc]
@@ -62,7 +62,9 @@ def _choose_topic(cloud_topics: list[str], requested: str) -> str:
     return matches[0]
 
 
-def _play(path: Path, cloud_topic: str, scan_count: int, skip: Callable[[str], None] | None) -> Iterator[Event]:
+def _play(
+    path: Path, cloud_topic: str, scan_count: int, skip: Callable[[str], None] | None
+) -> Iterator[RecordedMessage]:
     with reading(path, "bag"), _reader(path) as bag:
         connections = [
             connection for connection in bag.connections if connection.topic == cloud_topic or _is_tf(connection)
@@ -71,7 +73,9 @@ def _play(path: Path, cloud_topic: str, scan_count: int, skip: Callable[[str], N
         for connection, time, data in bag.messages(connections):
             message = bag.deserialize(data, connection.msgtype)
             if connection.topic != cloud_topic:
-                yield Event(time, Transforms(decode_transforms(message), static=connection.topic == TF_STATIC))
+                yield RecordedMessage(
+                    time, Transforms(decode_transforms(message), static=connection.topic == TF_STATIC_TOPIC)
+                )
                 continue
             scans_read += 1
             try:
@@ -81,16 +85,16 @@ def _play(path: Path, cloud_topic: str, scan_count: int, skip: Callable[[str], N
                     raise InputError(f"cloud {scans_read}: {error}") from None
                 skip(f"skipped cloud {scans_read}: {error}")
             else:
-                yield Event(time, scan)
+                yield RecordedMessage(time, scan)
         if scans_read < scan_count:
             raise InputError(f"it holds {scans_read} of the {scan_count} scans that it lists: is it truncated?")
 
 
 def _is_tf(connection: interfaces.Connection) -> bool:
-    return connection.topic in (TF, TF_STATIC) and connection.msgtype == TF_TYPE
+    return connection.topic in (TF_TOPIC, TF_STATIC_TOPIC) and connection.msgtype == TF_TYPE
 
 
-def write_bag(folder: Path, events: Iterable[Event], topic: str) -> None:
+def write_bag(folder: Path, events: Iterable[RecordedMessage], topic: str) -> None:
     """Write scans on `topic`, and TF, in the form that Humble writes: later distributions read that too."""
     typestore = get_typestore(Stores.ROS2_HUMBLE)
     types = typestore.types.__getitem__
@@ -104,10 +108,10 @@ def write_bag(folder: Path, events: Iterable[Event], topic: str) -> None:
                 event_topic = topic
                 message = encode(event.content, types, lambda data: np.frombuffer(data, np.uint8))
             else:
-                event_topic = TF_STATIC if event.content.static else TF
+                event_topic = TF_STATIC_TOPIC if event.content.static else TF_TOPIC
                 message = encode_transforms(event.content.items, types)
             if event_topic not in connections:
-                qos = _qos(latched=event_topic == TF_STATIC)
+                qos = _qos(latched=event_topic == TF_STATIC_TOPIC)
                 connections[event_topic] = bag.add_connection(
                     event_topic, message.__msgtype__, typestore=typestore, offered_qos_profiles=[qos]
                 )

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from pcn_ros.errors import OutputError
 from pcn_ros.geometry import Array
-from pcn_ros.io.files import writing
+from pcn_ros.io.files import atomic_write
 
 COLOURED_MESH_SUFFIXES = (".ply", ".glb", ".obj")
 
@@ -32,5 +32,5 @@ def write_coloured_mesh(
     mesh = trimesh.Trimesh(
         vertices[vertex_indices], new_faces.reshape(-1, 3), vertex_colors=colours[vertex_labels], process=False
     )
-    with writing(path, overwrite) as temporary_path:
+    with atomic_write(path, overwrite) as temporary_path:
         mesh.export(temporary_path, file_type=path.suffix.lower()[1:])

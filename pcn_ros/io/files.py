@@ -34,7 +34,7 @@ def reading(path: Path, description: str, error_type: type[PcnError] = InputErro
 
 
 @contextmanager
-def writing(path: Path, overwrite: bool = False) -> Iterator[Path]:
+def atomic_write(path: Path, overwrite: bool = False) -> Iterator[Path]:
     """Yield a temporary path for a file or a folder, and move it to `path` only if no exception is raised."""
     try:
         require_free(path, overwrite)
@@ -74,7 +74,7 @@ def require_force(path: Path, force: bool) -> None:
         raise OutputError(f"{path} exists: add --force to replace it")
 
 
-def read_mapping(path: Path, error_type: type[PcnError] = InputError) -> dict[str, Any]:
+def read_yaml(path: Path, error_type: type[PcnError] = InputError) -> dict[str, Any]:
     """Read a YAML file whose top level is a mapping."""
     with reading(path, "YAML file", error_type):
         TEXT_BYTES.check(path.stat().st_size)
@@ -88,14 +88,14 @@ def read_mapping(path: Path, error_type: type[PcnError] = InputError) -> dict[st
         return {str(key): value for key, value in content.items()}
 
 
-def write_mapping(path: Path, content: dict[str, Any]) -> None:
-    with writing(path, overwrite=True) as temporary_path:
+def write_yaml(path: Path, content: dict[str, Any]) -> None:
+    with atomic_write(path, overwrite=True) as temporary_path:
         temporary_path.write_bytes(yaml.safe_dump(content, sort_keys=False, allow_unicode=True, encoding="utf-8"))
 
 
 def read_data_index(path: Path, version: int) -> dict[str, Any]:
     """Read a data set's index file and check its format version. It may be missing, as in third-party data sets."""
-    index = read_mapping(path) if path.is_file() else {"format": version}
+    index = read_yaml(path) if path.is_file() else {"format": version}
     stored_version = index.get("format")
     if stored_version != version:
         raise InputError(f"{path.parent}: data set format {stored_version}, but this pcn_ros reads format {version}")

@@ -13,15 +13,15 @@ from pcn_ros.geometry import Array
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.files import reading
 from pcn_ros.io.kitti_bin import check_bin_size
-from pcn_ros.io.pointcloud2 import NANOSECONDS
-from pcn_ros.io.recording import FIRST_STAMP, PERIOD, SCAN_FRAME, Event, Recording, Transforms
+from pcn_ros.io.pointcloud2 import NANOSECONDS_PER_SECOND
+from pcn_ros.io.recording import DEFAULT_PERIOD_NS, FIRST_STAMP_NS, SCAN_FRAME, RecordedMessage, Recording, Transforms
 from pcn_ros.io.transforms import Transform
 
 MAX_SEARCH_DEPTH = 6  # folders below the one that was named
 MAX_LISTED_SEQUENCES = 8
 EARTH_RADIUS = 6378137.0  # metres
 SENSOR_HEIGHT = 1.73  # metres above the road
-STAMP_LIMIT = 2**31 * NANOSECONDS  # a ROS stamp's seconds are an int32
+STAMP_LIMIT = 2**31 * NANOSECONDS_PER_SECOND  # a ROS stamp's seconds are an int32
 
 
 def open_kitti(root: Path) -> Recording:
@@ -35,12 +35,12 @@ def open_kitti(root: Path) -> Recording:
     sensor_pose = _read_sensor_pose(drive.parent / "calib_imu_to_velo.txt")
     vehicle_poses = _read_vehicle_poses(drive / "oxts/data", scan_paths)
 
-    def play() -> Iterator[Event]:
+    def play() -> Iterator[RecordedMessage]:
         yield _tf_event(stamps[0], "base_link", SCAN_FRAME, sensor_pose, static=True)
         for index, (path, stamp) in enumerate(zip(scan_paths, stamps, strict=True)):
             if vehicle_poses is not None:
                 yield _tf_event(stamp, "world", "base_link", vehicle_poses[index], static=False)
-            yield Event(stamp, Scan(read_cloud(path), stamp, SCAN_FRAME), path.stem)
+            yield RecordedMessage(stamp, Scan(read_cloud(path), stamp, SCAN_FRAME), path.stem)
 
     return Recording(len(scan_paths), play)
 
@@ -87,7 +87,7 @@ def _read_stamps(scan_paths: list[Path]) -> list[int]:
     """Each scan's time in nanoseconds, from timestamps.txt. Without that file, the scans come at 10 Hz."""
     path = scan_paths[0].absolute().parent.parent / "timestamps.txt"
     if not path.exists():
-        return [FIRST_STAMP + index * PERIOD for index in range(len(scan_paths))]
+        return [FIRST_STAMP_NS + index * DEFAULT_PERIOD_NS for index in range(len(scan_paths))]
     with reading(path, "list of timestamps"):
         lines = [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
         dates = [line for line in lines if line]
@@ -159,8 +159,8 @@ def _parse_numbers(words: list[str], count: int) -> Array:
     return numbers
 
 
-def _tf_event(stamp: int, parent: str, child: str, pose: Array, static: bool) -> Event:
+def _tf_event(stamp: int, parent: str, child: str, pose: Array, static: bool) -> RecordedMessage:
     """From the (4, 4) pose of `child` in `parent`."""
     translation = tuple(pose[:3, 3])
     quaternion = tuple(Rotation.from_matrix(pose[:3, :3]).as_quat())
-    return Event(stamp, Transforms([Transform(stamp, parent, child, translation, quaternion)], static))
+    return RecordedMessage(stamp, Transforms([Transform(stamp, parent, child, translation, quaternion)], static))

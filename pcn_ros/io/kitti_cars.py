@@ -15,13 +15,13 @@ from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.files import reading
 from pcn_ros.io.kitti import drive_folder, find_scans
 
-LABELS = "tracklet_labels.xml"
+TRACKLETS_FILE = "tracklet_labels.xml"
 BOX_MARGIN = 0.15  # metres added to each side, because the labelled boxes are tight
 GROUND_CLEARANCE = 0.2  # metres removed from the bottom of a box, where its points are ground
 MIN_POINTS = 10
 
 
-class Car(NamedTuple):
+class LabelledCar(NamedTuple):
     """One labelled car in one scan."""
 
     points: Array  # (N, 3) in the sensor's frame
@@ -29,21 +29,21 @@ class Car(NamedTuple):
     track: str  # the same in every scan of this car; empty if it was labelled only once
     frame: int  # the scan's number
 
-    def in_box(self, points: Array) -> Array:
+    def to_box_frame(self, points: Array) -> Array:
         """Transform (N, 3) points from the sensor's frame to the box's."""
         return to_box(points, self.box)
 
-    def from_box(self, points: Array) -> Array:
+    def to_sensor_frame(self, points: Array) -> Array:
         """Transform (N, 3) points from the box's frame to the sensor's."""
         return rotate_z(points, self.box[6]) + self.box[:3]
 
 
-def read_cars(path: Path) -> list[Car]:
+def read_cars(path: Path) -> list[LabelledCar]:
     """Every car that has enough points in its box, with only those points."""
     uncropped_cars = _read_crops_file(path) if path.suffix.lower() == ".npz" else _read_drive(path)
     cars = []
     for car in uncropped_cars:
-        local_points = car.in_box(car.points)
+        local_points = car.to_box_frame(car.points)
         half_size = car.box[3:6] / 2
         is_in_box = (np.abs(local_points) <= half_size + BOX_MARGIN).all(axis=1)
         is_above_ground = local_points[:, 2] > GROUND_CLEARANCE - half_size[2]
@@ -55,7 +55,7 @@ def read_cars(path: Path) -> list[Car]:
     return cars
 
 
-def _read_crops_file(path: Path) -> list[Car]:
+def _read_crops_file(path: Path) -> list[LabelledCar]:
     with reading(path, "file of crops (points, offsets, box, label, source, track, frame)"), np.load(path) as file:
         points = file["points"]
         offsets = file["offsets"]
@@ -69,14 +69,14 @@ def _read_crops_file(path: Path) -> list[Car]:
         cars = []
         for index in np.flatnonzero(file["label"] == "Car"):
             start, stop = offsets[index], offsets[index + 1]
-            cars.append(Car(points[start:stop, :3], boxes[index], tracks[index], int(frames[index])))
+            cars.append(LabelledCar(points[start:stop, :3], boxes[index], tracks[index], int(frames[index])))
         return cars
 
 
-def _read_drive(root: Path) -> Iterator[Car]:
+def _read_drive(root: Path) -> Iterator[LabelledCar]:
     """Each labelled car of a raw drive, with all the points of its scan."""
     scan_paths = find_scans(root)
-    boxes_by_frame = _read_tracklets(drive_folder(scan_paths[0]) / LABELS)
+    boxes_by_frame = _read_tracklets(drive_folder(scan_paths[0]) / TRACKLETS_FILE)
     for path in scan_paths:
         if not path.stem.isdecimal():
             continue
@@ -84,7 +84,7 @@ def _read_drive(root: Path) -> Iterator[Car]:
         if frame in boxes_by_frame:
             points = points_of(read_cloud(path))
             for track, box in boxes_by_frame[frame].items():
-                yield Car(points, box, track, frame)
+                yield LabelledCar(points, box, track, frame)
 
 
 def _read_tracklets(path: Path) -> dict[int, dict[str, Array]]:

@@ -8,12 +8,12 @@ import numpy as np
 
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
-from pcn_ros.io.files import reading, writing
+from pcn_ros.io.files import atomic_write, reading
 from pcn_ros.io.meshes import check_mesh
 from pcn_ros.settings import CupSettings
 
 FORMAT_VERSION = 1
-SUFFIX = ".labels.npz"
+LABEL_FILE_SUFFIX = ".labels.npz"
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class FaceLabels:
 
     def save(self, path: Path, overwrite: bool = False) -> None:
         arrays = {**vars(self), "faces": self.faces.astype(np.int32)}
-        with writing(path, overwrite) as temporary_path, temporary_path.open("wb") as file:
+        with atomic_write(path, overwrite) as temporary_path, temporary_path.open("wb") as file:
             np.savez(file, format=FORMAT_VERSION, **arrays)
 
     @classmethod

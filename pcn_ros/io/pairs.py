@@ -16,7 +16,7 @@ from pcn_ros.cloud import XYZ, from_columns, points_of
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
 from pcn_ros.io.clouds import read_cloud, write_cloud
-from pcn_ros.io.files import read_data_index, write_mapping
+from pcn_ros.io.files import read_data_index, write_yaml
 
 FORMAT_VERSION = 1
 INDEX = "pairs.yaml"
@@ -46,7 +46,7 @@ class ScannedShape:
     partials: tuple[Path, ...]
 
 
-def holds_pairs(root: Path) -> bool:
+def is_pairs_data_set(root: Path) -> bool:
     """Whether `root` is a data set in this layout."""
     return any(_split_folder(root, split) for split in SPLITS)
 
@@ -125,4 +125,4 @@ def _write_points(path: Path, points: Array) -> None:
 def write_index(root: Path, origin: dict[str, Any]) -> None:
     """`origin` records how the data set was made."""
     index = {"format": FORMAT_VERSION, "partials": "computed by the pcn_ros depth camera", **origin}
-    write_mapping(root / INDEX, index)
+    write_yaml(root / INDEX, index)

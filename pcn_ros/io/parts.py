@@ -67,7 +67,7 @@ def _unit_from_size(vertices: Array) -> str:
     return "m" if length < 1 else "mm"
 
 
-def part_of(vertices: Any, faces: Any, unit: str = "") -> Part:
+def part_from_arrays(vertices: Any, faces: Any, unit: str = "") -> Part:
     """A part from (V, 3) vertices and (F, 3) faces, which are in metres unless a unit is given."""
     unit = PartSettings.checked(unit=unit).unit or "m"
     try:

@@ -12,10 +12,10 @@ from pcn_ros.geometry import Array
 from pcn_ros.limits import POINTS
 
 CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
-NANOSECONDS = 10**9  # in a second
+NANOSECONDS_PER_SECOND = 10**9  # in a second
 MAX_VALUES_PER_POINT = 1024
 # Returns the message class for a name such as "std_msgs/msg/Header".
-Types = Callable[[str], Any]
+MessageTypeLookup = Callable[[str], Any]
 
 
 def decode(message: Any) -> Scan:
@@ -70,7 +70,7 @@ def _without_row_padding(data: Array, message: Any) -> Array:
     return data.reshape(height, message.row_step)[:, :row_bytes].flatten()
 
 
-def encode(scan: Scan, types: Types, as_data: Callable[[memoryview], Any]) -> Any:
+def encode(scan: Scan, types: MessageTypeLookup, as_data: Callable[[memoryview], Any]) -> Any:
     """`as_data` wraps bytes in the container that the message's `data` field takes."""
     cloud = scan.rows
     dtypes = {name: _storable_dtype(cloud.dtype[name]) for name in field_names(cloud)}
@@ -83,7 +83,7 @@ def encode(scan: Scan, types: Types, as_data: Callable[[memoryview], Any]) -> An
         for name, dtype in dtypes.items()
     ]
     message = types(CLOUD_TYPE)(
-        header=header(scan.stamp, scan.frame, types),
+        header=make_header(scan.stamp, scan.frame, types),
         height=scan.lines,
         width=len(cloud) // scan.lines,
         fields=fields,
@@ -106,11 +106,11 @@ def _storable_dtype(dtype: np.dtype) -> np.dtype:
 
 def stamp_of(header: Any) -> int:
     """A std_msgs/Header's stamp, in nanoseconds."""
-    return int(header.stamp.sec) * NANOSECONDS + int(header.stamp.nanosec)
+    return int(header.stamp.sec) * NANOSECONDS_PER_SECOND + int(header.stamp.nanosec)
 
 
-def header(stamp: int, frame: str, types: Types) -> Any:
+def make_header(stamp: int, frame: str, types: MessageTypeLookup) -> Any:
     """A std_msgs/Header, from a stamp in nanoseconds."""
-    sec, nanosec = divmod(stamp, NANOSECONDS)
+    sec, nanosec = divmod(stamp, NANOSECONDS_PER_SECOND)
     time = types("builtin_interfaces/msg/Time")(sec=sec, nanosec=nanosec)
     return types("std_msgs/msg/Header")(stamp=time, frame_id=frame)

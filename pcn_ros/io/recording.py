@@ -10,8 +10,8 @@ from pcn_ros.io.transforms import Transform
 SCAN_TOPIC = "/kitti/velo/pointcloud"
 SCAN_FRAME = "velo_link"
 # For scans that come without times, in nanoseconds.
-PERIOD = 100_000_000  # 10 Hz
-FIRST_STAMP = 1_000_000_000  # not 0, which to TF means "the latest"
+DEFAULT_PERIOD_NS = 100_000_000  # 10 Hz
+FIRST_STAMP_NS = 1_000_000_000  # not 0, which to TF means "the latest"
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Transforms:
 
 
 @dataclass(frozen=True)
-class Event:
+class RecordedMessage:
     """One recorded message."""
 
     time: int  # when it was recorded, in nanoseconds
@@ -34,4 +34,4 @@ class Event:
 @dataclass(frozen=True)
 class Recording:
     scans: int  # how many it holds
-    play: Callable[[], Iterator[Event]]  # each call starts from the beginning
+    play: Callable[[], Iterator[RecordedMessage]]  # each call starts from the beginning

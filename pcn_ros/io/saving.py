@@ -8,10 +8,10 @@ from pathlib import Path
 from pcn_ros.cloud import Scan
 from pcn_ros.errors import OutputError
 from pcn_ros.io.clouds import CLOUD_FORMATS, write_cloud
-from pcn_ros.io.files import names_folder, require_force, writing
-from pcn_ros.io.recording import Event
+from pcn_ros.io.files import atomic_write, names_folder, require_force
+from pcn_ros.io.recording import RecordedMessage
 
-SaveEvents = Callable[[Iterable[Event]], None]
+SaveEvents = Callable[[Iterable[RecordedMessage]], None]
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def scan_writer(
     a format such as "pcd". The output appears only when the block ends without an exception.
     """
     if names_folder(path):
-        with writing(path) as folder:
+        with atomic_write(path) as folder:
             yield partial(_save_folder, folder, folder_format, topic)
         return
     if path.suffix.lower() not in CLOUD_FORMATS:
@@ -35,17 +35,17 @@ def scan_writer(
     if scan_count != 1:
         raise OutputError(f"{path}: {scan_count} scans do not fit one file; name a new folder")
     require_force(path, overwrite)
-    with writing(path, overwrite) as file:
+    with atomic_write(path, overwrite) as file:
         yield partial(_save_file, file)
 
 
-def _save_file(path: Path, events: Iterable[Event]) -> None:
+def _save_file(path: Path, events: Iterable[RecordedMessage]) -> None:
     for event in events:
         if isinstance(event.content, Scan):
             write_cloud(path, event.content.rows)
 
 
-def _save_folder(folder: Path, folder_format: str, topic: str, events: Iterable[Event]) -> None:
+def _save_folder(folder: Path, folder_format: str, topic: str, events: Iterable[RecordedMessage]) -> None:
     if folder_format == "bag":
         from pcn_ros.io.bags import write_bag
 

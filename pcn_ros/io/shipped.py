@@ -4,14 +4,14 @@ from importlib.resources import files
 from pathlib import Path
 
 # The files of a model folder.
-CONFIG = "config.yaml"
-WEIGHTS = "weights.safetensors"
-RUN = "run.yaml"  # the record of its training run
+CONFIG_FILE = "config.yaml"
+WEIGHTS_FILE = "weights.safetensors"
+RUN_FILE = "run.yaml"  # the record of its training run
 
 
 def shipped_models() -> dict[str, Path]:
     """Each model's folder, by name."""
-    return {path.parent.name: path.parent for path in sorted(_package_folder("models").glob(f"*/{CONFIG}"))}
+    return {path.parent.name: path.parent for path in sorted(_package_folder("models").glob(f"*/{CONFIG_FILE}"))}
 
 
 def shipped_recipes() -> dict[str, Path]:

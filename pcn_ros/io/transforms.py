@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from pcn_ros.io.pointcloud2 import Types, header, stamp_of
+from pcn_ros.io.pointcloud2 import MessageTypeLookup, make_header, stamp_of
 
 TF_TYPE = "tf2_msgs/msg/TFMessage"
-TF = "/tf"
-TF_STATIC = "/tf_static"
+TF_TOPIC = "/tf"
+TF_STATIC_TOPIC = "/tf_static"
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,13 @@ def _decode_transform(stamped: Any) -> Transform:
     )
 
 
-def encode_transforms(transforms: list[Transform], types: Types) -> Any:
+def encode_transforms(transforms: list[Transform], types: MessageTypeLookup) -> Any:
     return types(TF_TYPE)(transforms=[_encode_transform(transform, types) for transform in transforms])
 
 
-def _encode_transform(transform: Transform, types: Types) -> Any:
+def _encode_transform(transform: Transform, types: MessageTypeLookup) -> Any:
     return types("geometry_msgs/msg/TransformStamped")(
-        header=header(transform.stamp, transform.parent, types),
+        header=make_header(transform.stamp, transform.parent, types),
         child_frame_id=transform.child,
         transform=types("geometry_msgs/msg/Transform")(
             translation=xyz_message("Vector3", transform.translation, types),
@@ -53,7 +53,7 @@ def _encode_transform(transform: Transform, types: Types) -> Any:
     )
 
 
-def xyz_message(name: str, values: Iterable[float], types: Types) -> Any:
+def xyz_message(name: str, values: Iterable[float], types: MessageTypeLookup) -> Any:
     """A geometry_msgs "Point", "Vector3" or "Quaternion", from its three or four values."""
     components = dict(zip("xyzw", map(float, values), strict=False))
     return types(f"geometry_msgs/msg/{name}")(**components)

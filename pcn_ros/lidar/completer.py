@@ -17,9 +17,9 @@ from pcn_ros.limits import CLUSTERS, GENERATED, POINTS
 from pcn_ros.nn.ops.linear import ROW_COUNTS, transpose_weights
 from pcn_ros.nn.road.model import CompletionModel
 from pcn_ros.nn.road.shape import ShapeNet
-from pcn_ros.nn.road.views import BLOCK, MAX_SPAN, Views, view
+from pcn_ros.nn.road.views import BLOCK_POINTS, MAX_SPAN, Views, make_views
 from pcn_ros.nn.runtime.cuda_graph import CudaGraph
-from pcn_ros.nn.runtime.device import choose_device, mixed_precision, send
+from pcn_ros.nn.runtime.device import choose_device, mixed_precision, to_device
 from pcn_ros.settings import CompleterSettings
 
 MAX_RANGE = 1000.0  # m, along any axis. A cluster further away is declined by rule.
@@ -28,7 +28,7 @@ BATCH_SIZE = 256
 # A linear layer has one input row for each point or for each cluster, and runs on a few fixed numbers of rows.
 # Batches of these many clusters, each of one block of points, exercise all of those numbers.
 WARM_UP_BATCH_SIZES = sorted(
-    {row_count // BLOCK for row_count in ROW_COUNTS}
+    {row_count // BLOCK_POINTS for row_count in ROW_COUNTS}
     | {row_count for row_count in ROW_COUNTS if row_count <= BATCH_SIZE}
 )
 MAX_WARM_UP_OBJECTS = 64  # few scans have more, so the shape network is not warmed up for more
@@ -110,7 +110,7 @@ class Completer:
         object_count = 0
         for start in range(0, len(candidates), BATCH_SIZE):
             indices = candidate_indices[start : start + BATCH_SIZE]
-            views = view(candidates.slice(start, start + BATCH_SIZE), config.input_points, lift[indices])
+            views = make_views(candidates.slice(start, start + BATCH_SIZE), config.input_points, lift[indices])
             output = self._run_networks(views)
             class_ids[indices] = output.class_ids
             probabilities[indices, : len(config.classes)] = output.probabilities
@@ -122,9 +122,9 @@ class Completer:
     @torch.inference_mode()
     def warm_up(self) -> None:
         """Run the networks at many batch sizes. That loads and compiles kernels, which would delay the first scans."""
-        car_side = np.random.default_rng(0).uniform((10, 3, -1.5), (14, 3.1, -0.3), (BLOCK, 3))
+        car_side = np.random.default_rng(0).uniform((10, 3, -1.5), (14, 3.1, -0.3), (BLOCK_POINTS, 3))
         for batch_size in WARM_UP_BATCH_SIZES:
-            views = view(Clusters.join([car_side] * batch_size), self._model.config.input_points).to(self.device)
+            views = make_views(Clusters.join([car_side] * batch_size), self._model.config.input_points).to(self.device)
             class_ids = torch.full((batch_size,), CLASSES.index("car"), dtype=torch.long, device=self.device)
             with mixed_precision(self.device):
                 boxes = self._model.pose(views, class_ids != DECLINED).boxes(class_ids)
@@ -156,7 +156,7 @@ class Completer:
             return _BatchOutput(*self._cuda_graph(views))
         with mixed_precision(self.device):
             tensors = self._model(views.to(self.device), self.settings.points)
-        return _BatchOutput(*(tensor.numpy() for tensor in send(tensors, torch.device("cpu"))))
+        return _BatchOutput(*(tensor.numpy() for tensor in to_device(tensors, torch.device("cpu"))))
 
 
 def _axis_aligned_boxes(clusters: Clusters) -> Array:

@@ -21,8 +21,8 @@ class Estimates:
     class_ids: Array  # (K,)
     probabilities: Array  # (K, classes)
     boxes: Array  # (K, 7). A cluster that the networks decline, or never see, has the box round its points.
-    judged: Array  # (K,): False where a rule declined the cluster before the networks saw it
-    too_large: Array  # (K,): True where the cluster is too large to be one object
+    is_classified: Array  # (K,): False where a rule declined the cluster before the networks saw it
+    is_too_large: Array  # (K,): True where the cluster is too large to be one object
     shapes: Array  # (M, 3, points): the objects' surfaces, each scaled into a box of side 1
 
     @property
@@ -62,7 +62,7 @@ class ClusterLabels:
 class Objects:
     """The objects that get a surface."""
 
-    rows: Array  # (M,): the index of each one's cluster
+    cluster_indices: Array  # (M,): the index of each one's cluster
     boxes: Array  # (M, 7)
     velocities: Array  # (M, 3): relative to the sensor; NaN if unknown
     shapes: Array  # (M, 3, points), each in a box of side 1

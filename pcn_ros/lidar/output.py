@@ -48,17 +48,17 @@ def pack_result(
     frame: str,
 ) -> Result:
     """Gather the outputs of the other steps. `surfaces` is (M, points, 3), in the level frame like `objects`."""
-    cloud = _pack_cloud(scan, labels, objects.rows, mount.points_to_cloud(surfaces))
+    cloud = _pack_cloud(scan, labels, objects.cluster_indices, mount.points_to_cloud(surfaces))
     return Result(
         scan=Scan(cloud, stamp, frame, finite=True),
-        cluster_ids=scan.cluster_ids[objects.rows],
-        track_ids=labels.track_ids[objects.rows],
-        class_ids=labels.class_ids[objects.rows],
-        confidence=labels.confidence[objects.rows],
+        cluster_ids=scan.cluster_ids[objects.cluster_indices],
+        track_ids=labels.track_ids[objects.cluster_indices],
+        class_ids=labels.class_ids[objects.cluster_indices],
+        confidence=labels.confidence[objects.cluster_indices],
         boxes=mount.boxes_to_cloud(objects.boxes),
         orientations=mount.orientations_in_cloud(objects.boxes[:, 6]),
         velocities=mount.vectors_to_cloud(objects.velocities),
-        advice=_grouping_advice(scan, estimates.too_large),
+        advice=_grouping_advice(scan, estimates.is_too_large),
     )
 
 

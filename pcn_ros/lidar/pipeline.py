@@ -7,7 +7,7 @@ import numpy as np
 from pcn_ros.arguments import arguments_from
 from pcn_ros.cloud import as_cloud, points_of
 from pcn_ros.errors import InputError
-from pcn_ros.geometry import Array
+from pcn_ros.geometry import Array, distance_outside_footprint
 from pcn_ros.lidar.completer import Completer
 from pcn_ros.lidar.free_space import clear_free_space
 from pcn_ros.lidar.mount import Mount
@@ -15,7 +15,6 @@ from pcn_ros.lidar.objects import ClusterLabels, Estimates, Objects, fit_to_boxe
 from pcn_ros.lidar.output import Result, pack_result
 from pcn_ros.lidar.preparation import PreparedScan, prepare_scan, to_level_frame
 from pcn_ros.lidar.segmentation.ground import lift_to_usual_height
-from pcn_ros.lidar.tracking.association import outside
 from pcn_ros.lidar.tracking.tracker import Tracker
 from pcn_ros.settings import CompleterSettings, PipelineSettings
 
@@ -56,7 +55,7 @@ class Pipeline:
         estimates = self.completer.estimate(scan.clusters, lift)
         if scan.id_field:
             # In a segmented scan, an object whose footprint holds the sensor is the robot itself.
-            holds_sensor = outside(estimates.boxes, np.zeros(3)) < 0
+            holds_sensor = distance_outside_footprint(estimates.boxes, np.zeros(3)) < 0
             estimates = estimates.with_declined(holds_sensor)
         return estimates
 

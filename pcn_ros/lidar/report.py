@@ -9,7 +9,7 @@ import numpy as np
 from pcn_ros.classes import CLASSES
 from pcn_ros.cloud import XYZ, Scan
 from pcn_ros.geometry import Array
-from pcn_ros.io.pointcloud2 import Types, header
+from pcn_ros.io.pointcloud2 import MessageTypeLookup, make_header
 from pcn_ros.io.transforms import xyz_message
 from pcn_ros.lidar.objects import UNTRACKED
 from pcn_ros.lidar.output import Result
@@ -19,9 +19,9 @@ VELOCITY_FIELDS = ("vx", "vy", "vz")
 JSON_DECIMALS = 5
 
 
-def detections(result: Result, types: Types) -> Any:
+def detections(result: Result, types: MessageTypeLookup) -> Any:
     """A Detection3DArray with one detection for each object. `types` looks up a message class by its name."""
-    scan_header = header(result.scan.stamp, result.scan.frame, types)
+    scan_header = make_header(result.scan.stamp, result.scan.frame, types)
     messages = [_detection(result, index, scan_header, types) for index in range(len(result.boxes))]
     return types(DETECTIONS_TYPE)(header=scan_header, detections=messages)
 
@@ -57,7 +57,7 @@ def json_line(result: Result, number: int) -> str:
     return json.dumps({"scan": number, "stamp": result.scan.stamp, "frame": result.scan.frame, "objects": objects})
 
 
-def _detection(result: Result, index: int, scan_header: Any, types: Types) -> Any:
+def _detection(result: Result, index: int, scan_header: Any, types: MessageTypeLookup) -> Any:
     """The Detection3D of one object."""
     box = result.boxes[index]
     track_id = result.track_ids[index]

@@ -53,7 +53,7 @@ class CompletionNetwork(nn.Module):
 
     def __init__(self, config: NetworkConfig, context: int = 0) -> None:
         super().__init__()
-        self.plan = config
+        self.config = config
         self.encoding = CompletionEncoder(config, context)
         self.decoder = DECODERS[config.decoder](config, self.encoding.width)
 
@@ -62,7 +62,7 @@ class CompletionNetwork(nn.Module):
 
         `count`, if given, replaces the configured number of points in the last output.
         """
-        point_counts = self.plan.counts
+        point_counts = self.config.counts
         if count:
             point_counts[-1] = count
         code = self.encoding(points, context)

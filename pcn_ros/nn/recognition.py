@@ -18,7 +18,7 @@ RecognitionTask = Literal["classification", "labelling"]
 TASKS = ("classification", "labelling")
 
 
-class RecognitionNetwork(NamedEncoderConfig):
+class RecognitionEncoderConfig(NamedEncoderConfig):
     """The encoder's settings, with the defaults for recognition."""
 
     encoder: str = "pointnet2"
@@ -27,7 +27,7 @@ class RecognitionNetwork(NamedEncoderConfig):
 
 
 class RecognitionConfig(Settings):
-    network: RecognitionNetwork
+    network: RecognitionEncoderConfig
     names: list[str] = Field(min_length=2, description="The names of the classes, or of the point labels.")
 
 

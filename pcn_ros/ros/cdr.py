@@ -23,7 +23,7 @@ PLACEHOLDER_POINTS = [Point(x=-1.25e300, y=2.5e300, z=-3.75e300)] * 3
 _PLACEHOLDER_BYTES = np.array([(point.x, point.y, point.z) for point in PLACEHOLDER_POINTS]).tobytes()
 
 
-def mesh_bytes(vertices: Array, faces: Array) -> bytes:
+def serialise_mesh(vertices: Array, faces: Array) -> bytes:
     """Serialise (V, 3) vertices and (F, 3) faces as a shape_msgs/Mesh.
 
     The layout is F, the faces' indices and V, all as uint32; then padding; then the vertices as float64.

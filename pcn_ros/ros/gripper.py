@@ -10,7 +10,7 @@ from rclpy.qos import DurabilityPolicy
 from shape_msgs.msg import Mesh
 from std_msgs.msg import Header
 
-from pcn_ros.ros.cdr import mesh_bytes
+from pcn_ros.ros.cdr import serialise_mesh
 from pcn_ros.ros.diagnostics import Diagnosis
 from pcn_ros.ros.grasp_request import NO_MESH, GraspRequest, MeshSource, ReceivedMesh
 from pcn_ros.ros.grasp_topics import LATCHED, GraspMessages, GraspTopics
@@ -18,7 +18,7 @@ from pcn_ros.ros.lifecycle import POLL_PERIOD, ManagedNode, describe_error
 from pcn_ros.ros.part_messages import part_markers, tip_pose
 from pcn_ros.settings import GripperNodeSettings, SuctionSettings
 from pcn_ros.suction.analyse import Analysis, SuctionAnalyzer
-from pcn_ros.suction.cancellation import Interrupted, interruptible
+from pcn_ros.suction.cancellation import Cancelled, cancellable
 from pcn_ros.suction.report import summary
 
 MESH_TOPIC = "mesh"
@@ -151,12 +151,12 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
 
     def _answer_request(self, request: GraspRequest) -> None:
         try:
-            with interruptible(request.cancelled):
+            with cancellable(request.cancelled):
                 part = request.load_part(self.settings.unit)
                 analysis = self.worker.analyze_part(part)
                 messages = _result_messages(analysis, request.header)
             self._publish_result(request, analysis, messages)
-        except Interrupted:
+        except Cancelled:
             pass
         except Exception as error:
             self._publish_error(request, describe_error(error))
@@ -191,6 +191,6 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
 def _result_messages(analysis: Analysis, header: Header) -> GraspMessages:
     return GraspMessages(
         grasps=PoseArray(header=header, poses=[tip_pose(grasp) for grasp in analysis.grasps]),
-        mesh=mesh_bytes(*analysis.solid),
+        mesh=serialise_mesh(*analysis.solid),
         markers=part_markers(analysis, header),
     )

@@ -10,7 +10,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from pcn_ros.classes import CLASSES, COLOURS
 from pcn_ros.cloud import XYZ, Scan
 from pcn_ros.geometry import Array, box_edges
-from pcn_ros.io.pointcloud2 import header
+from pcn_ros.io.pointcloud2 import make_header
 from pcn_ros.lidar.objects import UNTRACKED
 from pcn_ros.lidar.pipeline import Result
 from pcn_ros.ros.messages import colour_message, message_type, point_messages
@@ -24,7 +24,7 @@ PACKED_COLOURS = (np.array(COLOURS) @ (1 << 16, 1 << 8, 1)).astype(np.uint32).vi
 
 def box_markers(result: Result) -> MarkerArray:
     """A box and a label for each object. The first marker deletes the last scan's, which RViz would otherwise keep."""
-    scan_header = header(result.scan.stamp, result.scan.frame, message_type)
+    scan_header = make_header(result.scan.stamp, result.scan.frame, message_type)
     rotations = _rotation_matrices(result.orientations)
     edges = box_edges(result.boxes, rotations)
     label_positions = _label_positions(result.boxes, rotations)

@@ -9,9 +9,9 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 
 from pcn_ros.cloud import Scan
-from pcn_ros.io.pointcloud2 import NANOSECONDS, header
-from pcn_ros.io.recording import PERIOD, SCAN_TOPIC, Event, Recording, Transforms
-from pcn_ros.io.transforms import TF, TF_STATIC, TF_TYPE, Transform, encode_transforms
+from pcn_ros.io.pointcloud2 import NANOSECONDS_PER_SECOND, make_header
+from pcn_ros.io.recording import DEFAULT_PERIOD_NS, SCAN_TOPIC, RecordedMessage, Recording, Transforms
+from pcn_ros.io.transforms import TF_STATIC_TOPIC, TF_TOPIC, TF_TYPE, Transform, encode_transforms
 from pcn_ros.ros.lifecycle import ManagedNode
 from pcn_ros.ros.messages import cloud_message, message_type
 from pcn_ros.ros.stream import QOS_DEPTH
@@ -30,8 +30,8 @@ class TransformPublisher:
 
     def __init__(self, node: Node) -> None:
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._dynamic_publisher = node.create_publisher(message_type(TF_TYPE), TF, TF_QOS_DEPTH)
-        self._static_publisher = node.create_publisher(message_type(TF_TYPE), TF_STATIC, latched)
+        self._dynamic_publisher = node.create_publisher(message_type(TF_TYPE), TF_TOPIC, TF_QOS_DEPTH)
+        self._static_publisher = node.create_publisher(message_type(TF_TYPE), TF_STATIC_TOPIC, latched)
         self._static_by_child: dict[str, Transform] = {}
 
     def publish(self, transforms: Transforms) -> None:
@@ -69,7 +69,7 @@ class ReplayNode(ManagedNode[ReplaySettings, Recording]):
             if not self.settings.loop and not self.stop_work.is_set():
                 self.get_logger().info("played every scan")
                 return
-            start_time = end_time + self._playback_seconds(PERIOD)
+            start_time = end_time + self._playback_seconds(DEFAULT_PERIOD_NS)
 
     def _receivers_are_ready(self) -> bool:
         if not self._scan_publisher.get_subscription_count():
@@ -92,15 +92,15 @@ class ReplayNode(ManagedNode[ReplaySettings, Recording]):
         return due_time
 
     def _playback_seconds(self, recorded_nanoseconds: int) -> float:
-        return recorded_nanoseconds / NANOSECONDS / self.settings.rate
+        return recorded_nanoseconds / NANOSECONDS_PER_SECOND / self.settings.rate
 
     def _sleep_until(self, due_time: float) -> bool:
         """Returns False, at once, if the worker is told to stop."""
         return not self.stop_work.wait(due_time - time.monotonic())
 
-    def _publish_event(self, event: Event) -> None:
+    def _publish_event(self, event: RecordedMessage) -> None:
         if self._clock_publisher:
-            stamp = header(event.time, "", message_type).stamp
+            stamp = make_header(event.time, "", message_type).stamp
             self._clock_publisher.publish(Clock(clock=stamp))
         if isinstance(event.content, Scan):
             self._scan_publisher.publish(cloud_message(event.content))

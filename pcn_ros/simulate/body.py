@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from pcn_ros.geometry import Array
 from pcn_ros.simulate.body_styles import BodyStyle
-from pcn_ros.simulate.solids import Material, Solid, block, ellipsoid, grid_surface
+from pcn_ros.simulate.solids import Material, Solid, cuboid, ellipsoid, grid_surface
 
 PILLAR_WIDTH = 0.14  # metres
 ARCH_RADIUS = 1.15  # of a wheel arch, in wheel radii
@@ -174,13 +174,13 @@ class VehicleBody:
         rng = self._rng
         floor_low = (self.bonnet_length + 0.1, 0, self.beltline - 0.3)
         floor_high = (self.boot_start - 0.1, 0.4 * self.width, self.beltline - 0.15)
-        parts = [block(floor_low, floor_high, Material.RUBBER)]
+        parts = [cuboid(floor_low, floor_high, Material.RUBBER)]
         y = 0.21 * self.width
         first_row = self.roof_start + rng.uniform(0.35, 0.6)
         for x in np.arange(first_row, self.roof_end, SEAT_ROW_SPACING):
             top = min(self.beltline + rng.uniform(0.2, 0.35), self.height - 0.14)
-            backrest = block((x, y - 0.23, self.beltline - 0.2), (x + 0.14, y + 0.23, top - 0.2), Material.RUBBER)
-            headrest = block((x + 0.05, y - 0.11, top - 0.18), (x + 0.16, y + 0.11, top), Material.RUBBER)
+            backrest = cuboid((x, y - 0.23, self.beltline - 0.2), (x + 0.14, y + 0.23, top - 0.2), Material.RUBBER)
+            headrest = cuboid((x + 0.05, y - 0.11, top - 0.18), (x + 0.16, y + 0.11, top), Material.RUBBER)
             parts += [backrest, headrest]
         return parts
 

@@ -15,12 +15,12 @@ from pcn_ros.simulate.solids import (
     Material,
     Solid,
     Vector,
-    block,
+    cuboid,
+    cylinder,
     ellipsoid,
     grid_surface,
     merge,
     sphere_grid,
-    tube,
 )
 
 # The cross-section of a hedge whose depth and height are 1.
@@ -31,14 +31,14 @@ def wall(length: float, rng: Generator) -> Solid:
     """A garden wall, perhaps with piers, perhaps turning a corner."""
     height = rng.uniform(0.4, 2.4)
     depth = rng.uniform(0.12, 0.5)
-    parts = [block((0, 0, -0.3), (length, depth, height))]
+    parts = [cuboid((0, 0, -0.3), (length, depth, height))]
     if rng.random() < 0.4:
         pier_spacing = rng.uniform(1.5, 4)
         for x in np.arange(0, length, pier_spacing):
-            parts.append(block((x, -0.08, 0), (x + 0.4, depth + 0.08, height + 0.25)))
+            parts.append(cuboid((x, -0.08, 0), (x + 0.4, depth + 0.08, height + 0.25)))
     if rng.random() < 0.5:
         side_wall_length = rng.uniform(0.5, 6)
-        parts.append(block((0, 0, -0.3), (depth, side_wall_length, height)))
+        parts.append(cuboid((0, 0, -0.3), (depth, side_wall_length, height)))
     return merge(parts)
 
 
@@ -57,7 +57,7 @@ def fence(length: float, rng: Generator) -> Solid:
 
     rail_width = rng.uniform(0.03, 0.3)
     rail_tops = np.linspace(height, 0.3, rng.integers(1, 4))
-    rails = [block((0, 0, top - rail_width), (length, 0.05, top)) for top in rail_tops]
+    rails = [cuboid((0, 0, top - rail_width), (length, 0.05, top)) for top in rail_tops]
     return merge([posts, *rails])
 
 
@@ -94,10 +94,10 @@ def building(length: float, rng: Generator) -> Solid:
 
     # The body's front shows through the openings, as their panes and doors.
     recess = rng.uniform(0.15, 1.5)
-    body = block((0, recess, -0.5), (length, depth, height))
+    body = cuboid((0, recess, -0.5), (length, depth, height))
     if rng.random() < 0.5:
         body.material[BLOCK_LOW_Y_FACES] = Material.GLASS
-    end_walls = [block((x - 0.1, 0, -0.5), (x + 0.1, recess, height)) for x in (0.1, length - 0.1)]
+    end_walls = [cuboid((x - 0.1, 0, -0.5), (x + 0.1, recess, height)) for x in (0.1, length - 0.1)]
 
     porch_count = rng.integers(0, 4)
     porches = [_porch_or_balcony(x, rng) for x in rng.uniform(0, length, porch_count)]
@@ -125,7 +125,7 @@ def _porch_or_balcony(x: float, rng: Generator) -> Solid:
     depth = rng.uniform(0.15, 1.5)
     width = rng.uniform(0.3, 3)
     height = rng.uniform(0.3, 3)
-    return block((x, -depth, bottom), (x + width, 0, bottom + height))
+    return cuboid((x, -depth, bottom), (x + width, 0, bottom + height))
 
 
 def _foliage(centre: Vector, radii: Vector, rng: Generator) -> Solid:
@@ -167,10 +167,10 @@ def tree(rng: Generator) -> Solid:
     trunk_height = rng.uniform(1.2, 4)
     crown_radii = rng.uniform(0.7, 3) * rng.uniform(0.8, 1.3, 3)
     fork = np.array([*rng.normal(0, 0.15, 2), trunk_height + 0.3])
-    trunk = tube((0, 0, -0.2), fork, radius=rng.uniform(0.04, 0.35))
+    trunk = cylinder((0, 0, -0.2), fork, radius=rng.uniform(0.04, 0.35))
     crown = _foliage(fork + np.array([0, 0, 0.85 * crown_radii[2]]), crown_radii, rng)
     branch_tips = [fork + crown_radii * (*rng.normal(0, 0.5, 2), 0.8) for _ in range(3)]
-    branches = [tube(fork, tip, 0.06, sides=3) for tip in branch_tips]
+    branches = [cylinder(fork, tip, 0.06, sides=3) for tip in branch_tips]
     return merge([trunk, crown, *branches])
 
 
@@ -179,19 +179,19 @@ def pole(rng: Generator) -> Solid:
     if rng.random() < 0.3:
         return _bollards(rng)
     height = rng.uniform(1.6, 6)
-    parts = [tube((0, 0, -0.2), (0, 0, height), radius=rng.uniform(0.03, 0.14))]
+    parts = [cylinder((0, 0, -0.2), (0, 0, height), radius=rng.uniform(0.03, 0.14))]
     for _ in range(rng.integers(0, 3)):
         half_width = rng.uniform(0.12, 0.45)
         top = rng.uniform(0.6, 1) * min(height, 3.5)
         bottom = top - rng.uniform(0.2, 0.9)
         thickness = rng.choice([0.05, 0.3])  # a sign or a signal
-        parts.append(block((0, -half_width, bottom), (thickness, half_width, top)))
+        parts.append(cuboid((0, -half_width, bottom), (thickness, half_width, top)))
     return merge(parts)
 
 
 def _bollards(rng: Generator) -> Solid:
     height = rng.uniform(0.6, 1.6)
-    bollard = tube((0, 0, -0.2), (0, 0, height), radius=rng.uniform(0.03, 0.16))
+    bollard = cylinder((0, 0, -0.2), (0, 0, height), radius=rng.uniform(0.03, 0.16))
     count = rng.integers(1, 7)
     spacing = rng.uniform(1.2, 3)
     return merge(bollard.moved((x, 0, 0)) for x in np.arange(count) * spacing)
@@ -202,12 +202,12 @@ def notice_board(rng: Generator) -> Solid:
     half_width = rng.uniform(0.3, 2)
     bottom = rng.uniform(0.1, 2.4)
     top = bottom + rng.uniform(0.5, 2)
-    panel = block((0, 0, bottom), (0.08, half_width, top))
-    leg = block((0, half_width - 0.08, 0), (0.08, half_width, top))
+    panel = cuboid((0, 0, bottom), (0.08, half_width, top))
+    leg = cuboid((0, half_width - 0.08, 0), (0.08, half_width, top))
     left_half = [panel, leg]
     if top > 2.1 and half_width > 1:
-        roof = block((0, 0, top), (1.4, half_width, top + 0.1))
-        side_panel = block((0, half_width - 0.05, bottom), (1.2, half_width, top))
+        roof = cuboid((0, 0, top), (1.4, half_width, top + 0.1))
+        side_panel = cuboid((0, half_width - 0.05, bottom), (1.2, half_width, top))
         left_half += [roof, side_panel]
     return merge(left_half).with_mirror_image()
 
@@ -222,7 +222,7 @@ def bins(rng: Generator) -> Solid:
         count = 1
 
     is_square = rng.random() < 0.7
-    container = block((0, 0, 0), size) if is_square else tube((0, 0, 0), (0, 0, size[2]), size[1] / 2, sides=10)
+    container = cuboid((0, 0, 0), size) if is_square else cylinder((0, 0, 0), (0, 0, size[2]), size[1] / 2, sides=10)
     has_rounded_edges = rng.random() < 0.25
     if has_rounded_edges:
         container = ellipsoid(size / 2, size / 2, squareness=rng.uniform(0.5, 1))
@@ -244,11 +244,11 @@ def furniture(rng: Generator) -> Solid:
         centre = rng.uniform((-1, -0.5, 0.2), (1, 0.5, 1.1))
         half_size = rng.uniform(0.02, 0.6, 3) ** 1.5 + 0.02
         if rng.random() < 0.7:
-            parts.append(block(centre - half_size, centre + half_size))
+            parts.append(cuboid(centre - half_size, centre + half_size))
         else:
             parts.append(ellipsoid(centre, half_size + 0.1))
         foot = centre * (1, 1, 0)
-        parts.append(tube(foot, centre, 0.03, sides=3))
+        parts.append(cylinder(foot, centre, 0.03, sides=3))
     return merge(parts)
 
 

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.random import Generator
 
 from pcn_ros.geometry import Array
-from pcn_ros.simulate.shapes import Shape
-from pcn_ros.simulate.solids import Material, Solid, block, ellipsoid, grid_surface, merge, sphere_grid, tube
+from pcn_ros.simulate.shapes import RoadUserShape
+from pcn_ros.simulate.solids import Material, Solid, cuboid, cylinder, ellipsoid, grid_surface, merge, sphere_grid
 
 MODEL_HEIGHT = 1.75  # metres: a pedestrian is built at this height, then scaled
 LIMB_TAPER = 0.78  # the radius of each segment of a limb, relative to the one before
 CRANK_LENGTH = 0.17
 
 
-def pedestrian(rng: Generator) -> Shape:
+def pedestrian(rng: Generator) -> RoadUserShape:
     """An adult or a child, standing or in mid-stride, perhaps with bags or a long coat."""
     girth = rng.uniform(0.9, 1.55)
     is_standing = rng.random() < 0.15
@@ -31,7 +31,7 @@ def pedestrian(rng: Generator) -> Shape:
         parts.append(coat)
     is_child = rng.random() < 0.07
     height = rng.uniform(1.1, 1.55) if is_child else rng.normal(1.74, 0.09)
-    return Shape.from_solid("pedestrian", merge(parts).moved(scale=height / MODEL_HEIGHT))
+    return RoadUserShape.from_solid("pedestrian", merge(parts).moved(scale=height / MODEL_HEIGHT))
 
 
 def _walking_leg(pelvis: Array, side: int, angle: float, girth: float, rng: Generator) -> list[Solid]:
@@ -55,7 +55,7 @@ def _swinging_arm(neck: Array, side: int, angle: float, girth: float, rng: Gener
     return parts
 
 
-def cyclist(rng: Generator) -> Shape:
+def cyclist(rng: Generator) -> RoadUserShape:
     """A rider together with the bicycle."""
     girth = rng.uniform(0.9, 1.3)
     crank_angle = rng.uniform(0, 2 * np.pi)
@@ -68,7 +68,7 @@ def cyclist(rng: Generator) -> Shape:
         hand = np.array([0.38, 0.27 * side, 1.02])
         parts += _limb([shoulder, hand], radius=0.05 * girth)
     parts.append(bicycle(rng))
-    return Shape.from_solid("cyclist", merge(parts).moved(scale=rng.uniform(0.92, 1.07)))
+    return RoadUserShape.from_solid("cyclist", merge(parts).moved(scale=rng.uniform(0.92, 1.07)))
 
 
 def _pedalling_leg(pelvis: Array, side: int, crank_angle: float, girth: float) -> list[Solid]:
@@ -99,12 +99,12 @@ def bicycle(rng: Generator) -> Solid:
         (stem, front_hub),
         (stem - half_handlebar, stem + half_handlebar),
     ]
-    parts = [tube(start, end, 0.025, sides=4) for start, end in frame_tubes]
+    parts = [cylinder(start, end, 0.025, sides=4) for start, end in frame_tubes]
     parts += [_tyre(rear_hub), _tyre(front_hub)]
     if rng.random() < 0.4:
         pannier_bottom = rng.uniform(0.4, 0.72)
         pannier_top = rng.uniform(0.76, 0.95)
-        parts.append(block((-0.78, -0.17, pannier_bottom), (-0.4, 0.17, pannier_top)))
+        parts.append(cuboid((-0.78, -0.17, pannier_bottom), (-0.4, 0.17, pannier_top)))
     return merge(parts)
 
 
@@ -124,7 +124,7 @@ def _segment_vector(angle: float, length: float, lateral: float) -> Array:
 
 def _limb(joints: list[Array], radius: float) -> list[Solid]:
     """A cylinder between each pair of consecutive joints, each thinner than the last."""
-    return [tube(start, end, radius * LIMB_TAPER**index) for index, (start, end) in enumerate(pairwise(joints))]
+    return [cylinder(start, end, radius * LIMB_TAPER**index) for index, (start, end) in enumerate(pairwise(joints))]
 
 
 def _upper_body(pelvis: Array, lean: float, girth: float, rng: Generator) -> tuple[list[Solid], Array]:

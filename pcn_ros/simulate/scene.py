@@ -12,7 +12,7 @@ from pcn_ros.geometry import Array
 from pcn_ros.rays import RayCaster
 from pcn_ros.simulate.distributions import log_uniform
 from pcn_ros.simulate.lidar import Lidar
-from pcn_ros.simulate.shapes import Shape
+from pcn_ros.simulate.shapes import RoadUserShape
 from pcn_ros.simulate.solids import Material, Solid, grid_surface, merge
 
 # The instance IDs of what is not a road user. Road users count from 0, in the order in which they were added.
@@ -28,7 +28,7 @@ class SimulatedScan:
     """N points with their ground truth, in a scene of M road users. Everything is in the sensor's frame."""
 
     points: Array  # (N, 3)
-    owner: Array  # (N,) instance IDs: an index into `boxes` and `shapes`, or GROUND or CLUTTER
+    instance_ids: Array  # (N,) instance IDs: an index into `boxes` and `shapes`, or GROUND or CLUTTER
     height: Array  # (N,) above the ground
     boxes: Array  # (M, 7) centre, size and yaw
     shapes: Array  # (M,) the `index` that each road user was added with
@@ -104,7 +104,7 @@ class Scene:
         self._face_reflectance.append(reflectance_by_material[solid.material])
         self._instance_ids.append(instance_id)
 
-    def add_shape(self, index: int, shape: Shape, xy: Array, yaw: float, scale: Array) -> None:
+    def add_shape(self, index: int, shape: RoadUserShape, xy: Array, yaw: float, scale: Array) -> None:
         """Add a road user at (2,) `xy`, with a (3,) `scale`. Each scan reports `index` in its `shapes`."""
         self.add(shape.solid.moved((*xy, 0), yaw, scale), instance_id=len(self._boxes))
         size = shape.size * scale

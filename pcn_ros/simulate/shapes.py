@@ -9,12 +9,12 @@ from pcn_ros.geometry import Array
 from pcn_ros.rays import RayCaster
 from pcn_ros.simulate.solids import Material, Solid
 
-VEHICLES = ("car", "van", "truck", "bus")
+VEHICLE_CLASSES = ("car", "van", "truck", "bus")
 RAYS_PER_SAMPLE = 8
 
 
 @dataclass(frozen=True)
-class Shape:
+class RoadUserShape:
     """A road user that faces +x, stands on z = 0 and is centred on the z axis."""
 
     label: str  # its class, such as "car"
@@ -22,11 +22,11 @@ class Shape:
     size: Array  # (3,) length, width and height; a vehicle's width excludes its mirrors
 
     @classmethod
-    def from_solid(cls, label: str, solid: Solid) -> "Shape":
+    def from_solid(cls, label: str, solid: Solid) -> "RoadUserShape":
         """Measure a solid that faces +x, centre it and stand it on z = 0."""
         vertices = solid.vertices[np.unique(solid.faces)]
         low, high = vertices.min(axis=0), vertices.max(axis=0)
-        if label in VEHICLES:
+        if label in VEHICLE_CLASSES:
             mirror_height = low[2] + min(0.55 * (high[2] - low[2]), 1.1)
             body_y = vertices[vertices[:, 2] <= mirror_height, 1]
             # A coarse mesh may have too few low vertices to give its width.
@@ -36,10 +36,10 @@ class Shape:
         return cls(label, solid.moved(-bottom_centre), high - low)
 
     @classmethod
-    def from_mesh(cls, label: str, vertices: Array, faces: Array) -> "Shape":
+    def from_mesh(cls, label: str, vertices: Array, faces: Array) -> "RoadUserShape":
         """From (V, 3) vertices and (F, 3) faces with no materials. A vehicle gets paint, and glass by a guess."""
         shape = cls.from_solid(label, Solid.of_material(vertices, faces, Material.MATTE))
-        if label in VEHICLES:
+        if label in VEHICLE_CLASSES:
             shape.solid.material[:] = Material.PAINT
             # At a car's window height, most of a truck is its load.
             if label != "truck":

@@ -83,7 +83,7 @@ _BLOCK_FACES = _BLOCK_QUADS[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 BLOCK_LOW_Y_FACES = slice(4, 6)
 
 
-def block(low: Vector, high: Vector, material: Material = Material.MATTE) -> Solid:
+def cuboid(low: Vector, high: Vector, material: Material = Material.MATTE) -> Solid:
     """An axis-aligned cuboid between two opposite corners."""
     corners = np.where(_CORNER_IS_HIGH, high, low).astype(float)
     return Solid.of_material(corners, _BLOCK_FACES, material)
@@ -96,7 +96,7 @@ def _unit_circle(sides: int) -> Array:
     return np.stack([np.cos(angles), np.sin(angles)], axis=1)
 
 
-def tube(start: Vector, end: Vector, radius: float, material: Material = Material.MATTE, sides: int = 6) -> Solid:
+def cylinder(start: Vector, end: Vector, radius: float, material: Material = Material.MATTE, sides: int = 6) -> Solid:
     """A cylinder from `start` to `end`, closed at both."""
     ends = np.array([start, end], float)
     axis = ends[1] - ends[0]

@@ -16,8 +16,8 @@ from pcn_ros.simulate.lidar import HDL64_ELEVATIONS, Lidar
 from pcn_ros.simulate.occupancy import OccupancyGrid
 from pcn_ros.simulate.people import cyclist, pedestrian
 from pcn_ros.simulate.scene import GROUND, Scene
-from pcn_ros.simulate.shapes import VEHICLES, Shape
-from pcn_ros.simulate.solids import Solid, block
+from pcn_ros.simulate.shapes import VEHICLE_CLASSES, RoadUserShape
+from pcn_ros.simulate.solids import Solid, cuboid
 from pcn_ros.simulate.vehicles import vehicle
 
 LEFT = 1
@@ -26,7 +26,7 @@ HALF_LENGTH = 80.0  # of the street, in metres
 LANE_WIDTH = 3.2
 MIN_VEHICLE_GAP = 0.55
 # The ego vehicle drives along y = 0, up to this far from the origin. That stretch is straight and kept clear.
-DRIVE = 16.0
+EGO_PATH_HALF_LENGTH = 16.0
 
 # The percentage of each class among parked vehicles, in traffic, and among the generated shapes.
 PARKED_MIX = {"car": 86.0, "van": 11.0, "truck": 2.5, "bus": 0.5}
@@ -34,7 +34,7 @@ TRAFFIC_MIX = {"car": 62.0, "van": 12.0, "truck": 8.0, "bus": 5.0, "cyclist": 13
 SHAPE_MIX = {"car": 56.0, "van": 12.0, "truck": 6.0, "bus": 3.0, "pedestrian": 15.0, "cyclist": 8.0}
 
 
-def procedural_shapes(count: int, rng: Generator) -> list[Shape]:
+def procedural_shapes(count: int, rng: Generator) -> list[RoadUserShape]:
     """About `count` road users, with at least one of each class."""
     shapes = []
     for label, percentage in SHAPE_MIX.items():
@@ -43,7 +43,7 @@ def procedural_shapes(count: int, rng: Generator) -> list[Shape]:
     return shapes
 
 
-def _road_user(label: str, rng: Generator) -> Shape:
+def _road_user(label: str, rng: Generator) -> RoadUserShape:
     if label == "pedestrian":
         return pedestrian(rng)
     if label == "cyclist":
@@ -54,7 +54,7 @@ def _road_user(label: str, rng: Generator) -> Shape:
 class Street:
     """Builds `scene`, with road users drawn from `shapes`, which must hold at least one of each class."""
 
-    def __init__(self, shapes: Sequence[Shape], rng: Generator, ideal: bool = False) -> None:
+    def __init__(self, shapes: Sequence[RoadUserShape], rng: Generator, ideal: bool = False) -> None:
         self.scene = Scene(rng, ideal)
         self._rng = rng
         self._shapes = shapes
@@ -65,7 +65,7 @@ class Street:
         self._curvature = rng.normal(0, 0.003)
         self._gap_scale = np.exp(rng.uniform(0, 1.3))  # a quiet street has longer gaps between vehicles
 
-        self._occupancy.try_occupy(np.zeros(2), 0, (2 * DRIVE + 5, 2.4))  # the ego vehicle's path
+        self._occupancy.try_occupy(np.zeros(2), 0, (2 * EGO_PATH_HALF_LENGTH + 5, 2.4))  # the ego vehicle's path
         self._add_vehicle_row(0, TRAFFIC_MIX, yaw=0, mean_gap=20 * self._gap_scale)
         self._add_roadside(LEFT)
         self._add_roadside(RIGHT)
@@ -115,7 +115,7 @@ class Street:
         return offset
 
     def _add_kerb(self, side: int, offset: float) -> None:
-        segment = block((0, 0, -0.2), (10.1, side * 0.3, 0.13))
+        segment = cuboid((0, 0, -0.2), (10.1, side * 0.3, 0.13))
         for x in np.arange(-HALF_LENGTH, HALF_LENGTH, 10):
             self.scene.add(self._to_world(segment, x, side * offset, 0), GROUND)
 
@@ -222,7 +222,7 @@ class Street:
         shape = self._shapes[shape_index]
         position, road_heading = self._world_pose(x, y)
         world_yaw = road_heading + yaw
-        scale = self._rng.normal(1, 0.02 if shape.label in VEHICLES else 0.03, 3)
+        scale = self._rng.normal(1, 0.02 if shape.label in VEHICLE_CLASSES else 0.03, 3)
         if self._occupancy.try_occupy(position, world_yaw, shape.size[:2] * scale[:2]):
             self.scene.add_shape(shape_index, shape, position, world_yaw, scale)
 
@@ -232,7 +232,7 @@ class Street:
 
     def _world_pose(self, x: float, y: float) -> tuple[Array, float]:
         """The (2,) world position of a point of the straight layout, and the road's heading there."""
-        distance_into_bend = np.sign(x) * max(abs(x) - DRIVE, 0)
+        distance_into_bend = np.sign(x) * max(abs(x) - EGO_PATH_HALF_LENGTH, 0)
         position = np.array([x, y + self._curvature * distance_into_bend**2])
         heading = float(np.arctan(2 * self._curvature * distance_into_bend))
         return position, heading
@@ -252,5 +252,5 @@ def demo_drive(scans: int) -> Iterator[Array]:
     rng = np.random.default_rng(2)
     scene = Street(procedural_shapes(60, rng), rng).scene
     lidar = Lidar(HDL64_ELEVATIONS)
-    for x in np.linspace(-DRIVE, DRIVE, scans):
+    for x in np.linspace(-EGO_PATH_HALF_LENGTH, EGO_PATH_HALF_LENGTH, scans):
         yield scene.scan(lidar, np.array([x, 0]), rng).points

@@ -9,14 +9,14 @@ from numpy.random import Generator
 
 from pcn_ros.simulate.body import VehicleBody
 from pcn_ros.simulate.body_styles import BODY_STYLES, BodyStyle, Range
-from pcn_ros.simulate.shapes import Shape
-from pcn_ros.simulate.solids import Material, Solid, block, merge, tube
+from pcn_ros.simulate.shapes import RoadUserShape
+from pcn_ros.simulate.solids import Material, Solid, cuboid, cylinder, merge
 
 TRUCK_FRONT_AXLE = 1.2  # metres behind the nose
 TANDEM_AXLE_MIN_LENGTH = 8.5  # a longer truck has two rear axles
 
 
-def vehicle(label: str, rng: Generator) -> Shape:
+def vehicle(label: str, rng: Generator) -> RoadUserShape:
     """A random "car", "van", "truck" or "bus". For a truck, the body is only the cab."""
     style = _random_style(label, rng)
     size_factor = rng.random()
@@ -33,7 +33,7 @@ def vehicle(label: str, rng: Generator) -> Shape:
         parts += rear_parts
         axles += rear_axles
     parts += [_wheel(axle, width, wheel_radius) for axle in axles]
-    return Shape.from_solid(label, merge(parts).with_mirror_image().moved(scale=(-1, 1, 1)))
+    return RoadUserShape.from_solid(label, merge(parts).with_mirror_image().moved(scale=(-1, 1, 1)))
 
 
 def _random_style(label: str, rng: Generator) -> BodyStyle:
@@ -50,7 +50,7 @@ def _correlated_size(limits: Range, size_factor: float, rng: Generator) -> float
 def _wheel(axle: float, vehicle_width: float, radius: float) -> Solid:
     inner_hub = (axle, vehicle_width / 2 - 0.75 * radius, radius)
     outer_hub = (axle, vehicle_width / 2 - 0.02, radius)
-    return tube(inner_hub, outer_hub, radius, Material.RUBBER, sides=12)
+    return cylinder(inner_hub, outer_hub, radius, Material.RUBBER, sides=12)
 
 
 def _truck_rear(
@@ -65,14 +65,14 @@ def _truck_rear(
     has_tank = load_draw > 0.9
     load_top = min(cab_height + rng.uniform(0, 0.9), 4) if has_box else deck + rng.uniform(0.4, 1.3)
 
-    chassis = block((cab_length, 0, wheel_radius), (rear - 0.1, 0.45, deck), Material.RUBBER)
-    rear_bumper = block((rear - 0.2, 0, wheel_radius), (rear - 0.1, 0.47 * width, wheel_radius + 0.15))
-    fuel_tank = block((front, 0.4, 0.8 * wheel_radius), (front + rng.uniform(0.6, 2), width / 2, deck - 0.15))
+    chassis = cuboid((cab_length, 0, wheel_radius), (rear - 0.1, 0.45, deck), Material.RUBBER)
+    rear_bumper = cuboid((rear - 0.2, 0, wheel_radius), (rear - 0.1, 0.47 * width, wheel_radius + 0.15))
+    fuel_tank = cuboid((front, 0.4, 0.8 * wheel_radius), (front + rng.uniform(0.6, 2), width / 2, deck - 0.15))
     if has_tank:
         axis_height = deck + 0.45 * width
-        load = tube((front, 0, axis_height), (rear, 0, axis_height), 0.48 * width, Material.PAINT, sides=12)
+        load = cylinder((front, 0, axis_height), (rear, 0, axis_height), 0.48 * width, Material.PAINT, sides=12)
     else:
-        load = block((front, 0, deck), (rear, width / 2, load_top))
+        load = cuboid((front, 0, deck), (rear, width / 2, load_top))
 
     last_axle = rear - rng.uniform(0.2, 0.3) * (rear - cab_length)
     axles = [last_axle]

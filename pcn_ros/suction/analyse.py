@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from pcn_ros.arguments import arguments_from
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, face_normals
-from pcn_ros.io.parts import Part, UnitSource, part_of, read_part
+from pcn_ros.io.parts import Part, UnitSource, part_from_arrays, read_part
 from pcn_ros.settings import SuctionSettings
 from pcn_ros.suction.border import GoodArea, LabelledMesh, label_faces
 from pcn_ros.suction.grasps import Grasp, GraspPlanner
 from pcn_ros.suction.lattice import lattice
 from pcn_ros.suction.samples import SurfaceSamples
 from pcn_ros.suction.scoring import SurfaceScores, score_verified, score_with_network, score_with_seal
-from pcn_ros.suction.seal import Seal
+from pcn_ros.suction.seal import SealModel
 from pcn_ros.suction.surface import Surface
 
-SEAL = "the seal model"  # label files store this text
+SEAL_MODEL_DESCRIPTION = "the seal model"  # label files store this text
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,11 @@ class Analysis:
 
 
 class SuctionAnalyzer:
-    """Finds where a cup seals. The arguments are the fields of `SuctionSettings`; None takes the default."""
+    """Finds where a cup seals on a part, and ranks the grasps. An argument that is None takes its default."""
 
-    def __init__(
-        self, cup_diameter: float | None = None, model: Any = None, method: str | None = None, **more: Any
-    ) -> None:
-        given = {"cup_diameter": cup_diameter, "model": model and str(model), "method": method, **more}
-        self.settings = SuctionSettings.checked(**{name: value for name, value in given.items() if value is not None})
+    @arguments_from(SuctionSettings, none_is_default=True)
+    def __init__(self, settings: SuctionSettings) -> None:
+        self.settings = settings
         self._network = None
         if self.settings.method != "seal":
             from pcn_ros.suction.network import NetworkScorer
@@ -67,11 +66,11 @@ class SuctionAnalyzer:
     def description(self) -> str:
         """What computes the labels, in words."""
         if self.settings.method == "seal":
-            return SEAL
+            return SEAL_MODEL_DESCRIPTION
         network = f"the network {Path(self.settings.model).name}"
         if self.settings.method == "network":
             return network
-        return f"{network}, checked by {SEAL}"
+        return f"{network}, checked by {SEAL_MODEL_DESCRIPTION}"
 
     def analyze(self, path: str | os.PathLike[str], unit: str | None = None) -> Analysis:
         """Analyse a mesh or CAD file. `unit` is that of the numbers in it, and overrides what the file declares."""
@@ -79,7 +78,7 @@ class SuctionAnalyzer:
 
     def analyze_mesh(self, vertices: Any, faces: Any, unit: str | None = None) -> Analysis:
         """Analyse (V, 3) vertices and (F, 3) faces. The vertices are in metres unless `unit` is given."""
-        return self.analyze_part(part_of(vertices, faces, unit or ""))
+        return self.analyze_part(part_from_arrays(vertices, faces, unit or ""))
 
     def analyze_part(self, part: Part) -> Analysis:
         """Analyse a part that is already loaded. An error names the part and its unit."""
@@ -90,21 +89,21 @@ class SuctionAnalyzer:
 
     def _analyze(self, part: Part) -> Analysis:
         surface = Surface.of(part.vertices, part.faces, self.settings.cup_diameter / 2)
-        seal = Seal(surface, self.settings)
+        seal = SealModel(surface, self.settings)
         samples = lattice(surface)
         scores = self._score(seal, samples)
         mesh = label_faces(surface, scores)
         grasps, cause = self._plan_grasps(seal, scores, mesh)
         return _to_analysis(part, surface, mesh, grasps, cause)
 
-    def _score(self, seal: Seal, samples: SurfaceSamples) -> SurfaceScores:
+    def _score(self, seal: SealModel, samples: SurfaceSamples) -> SurfaceScores:
         if self._network is None:
             return score_with_seal(seal, samples)
         if self.settings.method == "network":
             return score_with_network(self._network, seal, samples)
         return score_verified(self._network, seal, samples)
 
-    def _plan_grasps(self, seal: Seal, scores: SurfaceScores, mesh: LabelledMesh) -> tuple[list[Grasp], str]:
+    def _plan_grasps(self, seal: SealModel, scores: SurfaceScores, mesh: LabelledMesh) -> tuple[list[Grasp], str]:
         """The grasps, best first, and an empty string. If there are none, the string says why."""
         good_area = GoodArea(mesh)
         candidates = good_area.select(scores.good_samples())
@@ -112,7 +111,7 @@ class SuctionAnalyzer:
             return [], self._why_nothing_is_good(seal, scores.samples)
         return GraspPlanner(seal, self.settings, good_area).plan(candidates)
 
-    def _why_nothing_is_good(self, seal: Seal, samples: SurfaceSamples) -> str:
+    def _why_nothing_is_good(self, seal: SealModel, samples: SurfaceSamples) -> str:
         if self._network is not None and len(score_with_seal(seal, samples).good_samples()):
             return "the network marks bad every place that seals; method seal would use them"
         return f"a {1000 * self.settings.cup_diameter:g} mm cup seals nowhere on it"

@@ -17,7 +17,7 @@ from pcn_ros.suction.topology import smooth_regions, twin_half_edges
 FACE_BUDGET = 20_000  # a part with the area of more cup-sized squares than this gets faces wider than the cup
 
 
-def starting_labels(analysis: Analysis, analyzer: SuctionAnalyzer, source: str) -> FaceLabels:
+def initial_labels(analysis: Analysis, analyzer: SuctionAnalyzer, source: str) -> FaceLabels:
     """The computed labels, on faces that are no wider than the cup, so that a click changes only a small area."""
     cup_diameter = analyzer.settings.cup_diameter
     max_edge = max(cup_diameter, np.sqrt(analysis.areas.sum() / FACE_BUDGET))
@@ -37,7 +37,7 @@ def starting_labels(analysis: Analysis, analyzer: SuctionAnalyzer, source: str) 
     )
 
 
-class Annotation:
+class LabelEditor:
     """An editing session on one label file. Lengths are in metres, in the part's frame."""
 
     def __init__(self, path: Path) -> None:
@@ -67,12 +67,12 @@ class Annotation:
             return None
         return int(face_indices[0]), origin + distances[0] * direction
 
-    def region(self, face: int, max_angle: float) -> Array:
+    def smooth_region(self, face: int, max_angle: float) -> Array:
         """The indices of the faces that are joined to `face` by edges that bend by less than `max_angle`."""
         regions = smooth_regions(self._face_normals, self._twins, max_angle)
         return np.flatnonzero(regions == regions[face])
 
-    def spot(self, face: int, point: Array) -> Array:
+    def faces_under_cup(self, face: int, point: Array) -> Array:
         """The indices of `face` and of the faces that a cup at `point` would cover, on the same side."""
         near = norm(self._face_centres - point) < self.labels.cup_diameter / 2
         same_side = self._face_normals @ self._face_normals[face] > 0.5
@@ -100,7 +100,7 @@ class Annotation:
         self._saved_labels = self.labels
         self._file_version = _file_version(self.path)
 
-    def rescue(self) -> Path:
+    def save_to_temporary_file(self) -> Path:
         """Write the labels to a temporary folder, for when their own file cannot be written."""
         path = Path(tempfile.mkdtemp(prefix="pcn_ros-")) / self.path.name
         self.labels.save(path)

@@ -8,13 +8,13 @@ from contextvars import ContextVar
 _cancel_event: ContextVar[threading.Event | None] = ContextVar("cancel_event", default=None)
 
 
-class Interrupted(Exception):
+class Cancelled(Exception):
     """The analysis was cancelled before it finished."""
 
 
 @contextmanager
-def interruptible(stop: threading.Event) -> Iterator[None]:
-    """Inside this context, an analysis raises `Interrupted` soon after `stop` is set."""
+def cancellable(stop: threading.Event) -> Iterator[None]:
+    """Inside this context, an analysis raises `Cancelled` soon after `stop` is set."""
     token = _cancel_event.set(stop)
     try:
         yield
@@ -25,7 +25,7 @@ def interruptible(stop: threading.Event) -> Iterator[None]:
 def raise_if_cancelled() -> None:
     event = _cancel_event.get()
     if event is not None and event.is_set():
-        raise Interrupted
+        raise Cancelled
 
 
 def chunks(count: int, size: int) -> Iterator[slice]:

@@ -10,7 +10,7 @@ from pcn_ros.settings import GraspSettings
 from pcn_ros.suction.border import GoodArea
 from pcn_ros.suction.cancellation import raise_if_cancelled
 from pcn_ros.suction.samples import SurfaceSamples
-from pcn_ros.suction.seal import Seal
+from pcn_ros.suction.seal import SealModel
 
 GRAVITY = 9.81  # m/s^2
 FRICTION = 0.5  # the coefficient between the lip and the part
@@ -35,7 +35,7 @@ class Grasp:
 class GraspPlanner:
     """Here `cups` are N cup poses: the points are the tips, and the normals are the axes, away from the part."""
 
-    def __init__(self, seal: Seal, settings: GraspSettings, good_area: GoodArea) -> None:
+    def __init__(self, seal: SealModel, settings: GraspSettings, good_area: GoodArea) -> None:
         self._seal = seal
         self._surface = seal.surface
         self._settings = settings

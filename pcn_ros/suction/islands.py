@@ -5,7 +5,7 @@ import numpy as np
 from pcn_ros.geometry import Array, dot, unit_vectors
 from pcn_ros.suction.lattice import SAMPLE_SPACING
 from pcn_ros.suction.samples import SCORE_THRESHOLD, SampleTree, ScoreField, SurfaceSamples
-from pcn_ros.suction.seal import MIN_LEAK_DISTANCE, Seal
+from pcn_ros.suction.seal import MIN_LEAK_DISTANCE, SealModel
 
 # A sample with a score between these two is marginal, and an island may be near it.
 MIN_MARGINAL_SCORE = 0.3
@@ -13,7 +13,7 @@ MAX_MARGINAL_SCORE = 0.6
 STEP_SIZES = 0.2 * 0.7 ** np.arange(7)
 
 
-def find_islands(seal: Seal, score_field: ScoreField, samples: SurfaceSamples, scores: Array) -> SurfaceSamples:
+def find_islands(seal: SealModel, score_field: ScoreField, samples: SurfaceSamples, scores: Array) -> SurfaceSamples:
     """Good places near those of the samples whose (N,) scores are marginal."""
     seeds = _isolated_marginal_samples(samples, scores)
     points, leak_distances = _climb_away_from_leaks(seal, seeds)
@@ -30,7 +30,7 @@ def _isolated_marginal_samples(samples: SurfaceSamples, scores: Array) -> Surfac
     return marginal[distances == np.inf]
 
 
-def _climb_away_from_leaks(seal: Seal, seeds: SurfaceSamples) -> tuple[Array, Array]:
+def _climb_away_from_leaks(seal: SealModel, seeds: SurfaceSamples) -> tuple[Array, Array]:
     """Move each seed away from its nearest leak, in its tangent plane and in shrinking steps.
 
     Returns the (N, 3) points of the paths that were furthest from a leak, and those (N,) distances.

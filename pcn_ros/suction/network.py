@@ -12,7 +12,7 @@ from pcn_ros.suction.cancellation import chunks
 from pcn_ros.suction.lattice import interpolate_scores
 from pcn_ros.suction.patches import Patchwork
 from pcn_ros.suction.samples import SCORE_THRESHOLD, ScoreField, SurfaceSamples
-from pcn_ros.suction.seal import Seal
+from pcn_ros.suction.seal import SealModel
 
 # It is over 1 so that, once interpolated, a confident proposal reaches most of the way to a rejected neighbour.
 MAX_PROPOSAL_SCORE = 3.0
@@ -32,12 +32,12 @@ class NetworkScorer:
                 f"curves that a lip with {settings.compliance:g} can follow: use method seal"
             )
 
-    def score(self, seal: Seal, samples: SurfaceSamples) -> Array:
+    def score(self, seal: SealModel, samples: SurfaceSamples) -> Array:
         """(N,) probabilities, rescaled so that the model's own threshold falls on SCORE_THRESHOLD."""
         probabilities = self._probabilities(seal, samples)
         return np.interp(probabilities, [0, self._model.config.threshold, 1], [0, SCORE_THRESHOLD, 1])
 
-    def propose(self, seal: Seal, samples: SurfaceSamples, islands: SurfaceSamples) -> tuple[Array, ScoreField]:
+    def propose(self, seal: SealModel, samples: SurfaceSamples, islands: SurfaceSamples) -> tuple[Array, ScoreField]:
         """Scores that meet SCORE_THRESHOLD at the model's lower, proposal threshold: (N,) and as a field."""
         config = self._model.config
         probabilities = self._probabilities(seal, samples)
@@ -49,9 +49,9 @@ class NetworkScorer:
         island_scores = np.full(len(islands), MAX_PROPOSAL_SCORE)
         return scores, interpolate_scores(samples + islands, np.append(scores, island_scores))
 
-    def _probabilities(self, seal: Seal, samples: SurfaceSamples) -> Array:
+    def _probabilities(self, seal: SealModel, samples: SurfaceSamples) -> Array:
         """(N,). A sample that the tool cannot reach gets 0."""
-        reachable = seal.reached(samples)
+        reachable = seal.reachable(samples)
         patchwork = Patchwork.of(seal.surface, samples[reachable], self._model.config)
         probabilities = np.zeros(len(samples))
         probabilities[reachable] = predict(self._model, patchwork, self._device)

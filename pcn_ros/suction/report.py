@@ -17,7 +17,7 @@ def summary(name: str, analysis: Analysis) -> str:
     return f"{name}\n  {size_line}\n  {_grasp_line(analysis)}"
 
 
-def plain(name: str, analysis: Analysis) -> dict[str, Any]:
+def json_record(name: str, analysis: Analysis) -> dict[str, Any]:
     """The record that `pcn_ros suction --json` prints for a part."""
     areas = analysis.areas
     return {

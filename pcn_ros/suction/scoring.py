@@ -9,7 +9,7 @@ from pcn_ros.geometry import Array
 from pcn_ros.suction.islands import find_islands
 from pcn_ros.suction.lattice import interpolate_scores
 from pcn_ros.suction.samples import SCORE_THRESHOLD, ScoreField, SurfaceSamples
-from pcn_ros.suction.seal import Seal
+from pcn_ros.suction.seal import SealModel
 
 if TYPE_CHECKING:  # the method `seal` must not load PyTorch
     from pcn_ros.suction.network import NetworkScorer
@@ -27,20 +27,20 @@ class SurfaceScores:
         return self.samples[self.sample_scores > SCORE_THRESHOLD] + self.islands
 
 
-def score_with_seal(seal: Seal, samples: SurfaceSamples) -> SurfaceScores:
+def score_with_seal(seal: SealModel, samples: SurfaceSamples) -> SurfaceScores:
     scores = seal.score(samples)
     islands = find_islands(seal, seal.score, samples, scores)
     return SurfaceScores(samples, scores, islands, seal.score)
 
 
-def score_with_network(network: "NetworkScorer", seal: Seal, samples: SurfaceSamples) -> SurfaceScores:
+def score_with_network(network: "NetworkScorer", seal: SealModel, samples: SurfaceSamples) -> SurfaceScores:
     scores = network.score(seal, samples)
     field = interpolate_scores(samples, scores)
     islands = find_islands(seal, field, samples, scores)
     return SurfaceScores(samples, scores, islands, field)
 
 
-def score_verified(network: "NetworkScorer", seal: Seal, samples: SurfaceSamples) -> SurfaceScores:
+def score_verified(network: "NetworkScorer", seal: SealModel, samples: SurfaceSamples) -> SurfaceScores:
     """A place is good if the network proposes it and the seal model agrees."""
     by_seal = score_with_seal(seal, samples)
     proposal_scores, proposal_field = network.propose(seal, samples, by_seal.islands)

@@ -37,7 +37,7 @@ DENSE_CUP = CupPattern(np.vstack([DENSE_LIP.offsets, disc(400)]), DENSE_LIP.lip_
 SPARSE_CUP = CupPattern(np.vstack([ring(1, 12), ring(0.5, 5)]), lip_count=12)
 
 
-class Seal:
+class SealModel:
     """The seal model for one surface and one cup. `score` is the quick test, and `verify` the dense one."""
 
     def __init__(self, surface: Surface, settings: CupSettings) -> None:
@@ -49,7 +49,7 @@ class Seal:
     def leaks(self) -> Leaks:
         return Leaks(self.surface)
 
-    def reached(self, samples: SurfaceSamples) -> Array:
+    def reachable(self, samples: SurfaceSamples) -> Array:
         """(N,) mask of the samples that can be reached from either side. A network sees only these."""
         front_open, back_open = self.tool.open_sides(samples)
         return front_open | back_open

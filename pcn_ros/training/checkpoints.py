@@ -12,7 +12,7 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 
 from pcn_ros.errors import ModelError, PcnError
-from pcn_ros.io.files import reading, writing
+from pcn_ros.io.files import atomic_write, reading
 
 FORMAT = 1
 
@@ -74,6 +74,6 @@ class CheckpointCallback(Callback):
     def _write_pending(self) -> None:
         if not self._pending:
             return
-        with writing(self._path, overwrite=True) as scratch:
+        with atomic_write(self._path, overwrite=True) as scratch:
             torch.save(self._pending, scratch)
         self._pending = {}

@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from pcn_ros.classes import DECLINED
 from pcn_ros.nn.ops.chamfer import nearest_distances
-from pcn_ros.nn.road.cluster_encoder import rotate_tensor_z
-from pcn_ros.nn.road.pose import QUARTER, PoseOutput, pick_columns, swap_sides
+from pcn_ros.nn.ops.rotation import rotate_tensor_z
+from pcn_ros.nn.road.pose import QUARTER_TURN, PoseOutput, pick_columns, size_after_quarter_turns
 
 CAR_DIAGONAL = 4.7  # metres
 # An estimated box counts as accurate above this IoU, and below this sine of its yaw error.
@@ -33,11 +33,11 @@ class AxisAlignedBoxes(NamedTuple):
 
 
 def _align_to_frame(boxes: Tensor, frame_yaw: Tensor) -> AxisAlignedBoxes:
-    turns = ((boxes[:, 6] - frame_yaw) / QUARTER).round()
+    turns = ((boxes[:, 6] - frame_yaw) / QUARTER_TURN).round()
     quarter_turns = turns.long() % 4
     centre = rotate_tensor_z(boxes[:, :3], -frame_yaw)
-    half_size = swap_sides(boxes[:, 3:6], quarter_turns) / 2
-    yaw_residual = boxes[:, 6] - frame_yaw - turns * QUARTER
+    half_size = size_after_quarter_turns(boxes[:, 3:6], quarter_turns) / 2
+    yaw_residual = boxes[:, 6] - frame_yaw - turns * QUARTER_TURN
     return AxisAlignedBoxes(centre - half_size, centre + half_size, quarter_turns, yaw_residual)
 
 
@@ -68,7 +68,7 @@ def pose_losses(pose: PoseOutput, class_ids: Tensor, boxes: Tensor) -> dict[str,
 
 def _box_losses(pose: PoseOutput, class_ids: Tensor, boxes: Tensor) -> dict[str, Tensor]:
     """(B,) losses by name."""
-    truth = _align_to_frame(boxes, pose.frame)
+    truth = _align_to_frame(boxes, pose.frame_yaw)
     low, high = pose.corners(class_ids, truth.quarter_turns)
 
     heading_log_probabilities = pick_columns(pose.heading_logits, class_ids).log_softmax(1)
@@ -81,7 +81,7 @@ def _box_losses(pose: PoseOutput, class_ids: Tensor, boxes: Tensor) -> dict[str,
 
     # Four times the yaw is the same for all four sides of a box.
     true_sides = torch.stack([(4 * boxes[:, 6]).cos(), (4 * boxes[:, 6]).sin()], 1)
-    sides_error = ((pose.sides - true_sides).square().sum(1) + 0.01).sqrt()
+    sides_error = ((pose.side_direction - true_sides).square().sum(1) + 0.01).sqrt()
     face_errors = (low - truth.low).abs() + (high - truth.high).abs()
     relative_face_error = (face_errors / (truth.high - truth.low)).sum(1)
     iou = axis_aligned_iou(low, high, truth.low, truth.high)

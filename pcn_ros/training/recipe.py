@@ -7,11 +7,11 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError, model_validator
 
 from pcn_ros.errors import SettingsError
-from pcn_ros.io.files import read_mapping, reading
+from pcn_ros.io.files import read_yaml, reading
 from pcn_ros.io.shipped import shipped_recipes
 from pcn_ros.nn.network_config import NetworkConfig
-from pcn_ros.nn.recognition import TASKS, RecognitionNetwork, RecognitionTask
-from pcn_ros.nn.road.model import ModelConfig
+from pcn_ros.nn.recognition import TASKS, RecognitionEncoderConfig, RecognitionTask
+from pcn_ros.nn.road.model import CompletionModelConfig
 from pcn_ros.nn.suction.model import SuctionConfig
 from pcn_ros.settings import Settings
 
@@ -52,7 +52,7 @@ class CompletionRecipe(RunSettings):
     """The default road model: a pose network, then a shape network, trained on simulated streets."""
 
     clutter_weight: float = Field(default=0.4, gt=0, description="How often clutter is drawn, relative to an object.")
-    model: ModelConfig = ModelConfig()
+    model: CompletionModelConfig = CompletionModelConfig()
     pose: Stage = Stage()
     shape: Stage = Stage(batch=96)
 
@@ -95,7 +95,7 @@ class RecognitionRecipe(RunSettings):
     """A model that classifies whole clouds, or labels each of their points."""
 
     task: RecognitionTask
-    network: RecognitionNetwork = RecognitionNetwork()
+    network: RecognitionEncoderConfig = RecognitionEncoderConfig()
     shape: CloudStage = CloudStage()
     stretch: float = Field(default=0.35, ge=0, le=0.5, description="Each axis is scaled by up to this share.")
     turn: Literal["none", "x", "y", "z"] = Field(
@@ -133,7 +133,7 @@ def load_recipe(*names: str) -> AnyRecipe:
     for name, path in zip(names, paths, strict=True):
         if not path.is_file():
             raise SettingsError(f"recipe '{name}' is neither shipped ({', '.join(shipped)}) nor a file")
-        values = _deep_merge(values, read_mapping(path, SettingsError))
+        values = _deep_merge(values, read_yaml(path, SettingsError))
     sources = Path(" with ".join(map(str, paths)))
     with reading(sources, "recipe", SettingsError):
         return _validate(values)

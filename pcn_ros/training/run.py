@@ -12,8 +12,8 @@ from lightning.pytorch import Callback, Trainer
 from torch.utils.tensorboard import SummaryWriter
 
 from pcn_ros.errors import OutputError
-from pcn_ros.io.files import read_mapping, write_mapping, writing
-from pcn_ros.io.shipped import CONFIG, RUN
+from pcn_ros.io.files import atomic_write, read_yaml, write_yaml
+from pcn_ros.io.shipped import CONFIG_FILE, RUN_FILE
 from pcn_ros.nn.runtime.device import choose_device
 from pcn_ros.training.checkpoints import CheckpointCallback, load_checkpoint
 from pcn_ros.training.data.dataset import INDEX
@@ -63,7 +63,7 @@ def train(
         progress_callback = ProgressCallback(writer, recipe.checkpoint_every, progress)
         _train_stages(job, recipe, folder, distributed, callbacks=[progress_callback])
     metrics = job.validate()
-    write_mapping(folder / VALIDATION_FILE, metrics)
+    write_yaml(folder / VALIDATION_FILE, metrics)
     job.save(folder)
     return TrainingResult(job.validated_on, metrics)
 
@@ -79,7 +79,7 @@ def _is_empty(folder: Path) -> bool:
 def _refuse_to_overwrite(folder: Path, resume: bool) -> None:
     if _is_empty(folder):
         return
-    is_finished = (folder / CONFIG).exists()
+    is_finished = (folder / CONFIG_FILE).exists()
     if is_finished or not resume:
         raise OutputError(f"{folder} exists: choose another name, or add --resume if its run was cut short")
 
@@ -102,15 +102,17 @@ def _open_run(folder: Path, recipe: AnyRecipe, job: Job, distributed: Distribute
         setup["processes"] = distributed.world_size
 
     if _is_empty(folder):
-        with writing(folder) as scratch:
+        with atomic_write(folder) as scratch:
             scratch.mkdir()
-            write_mapping(scratch / RUN, {"recipe": recipe.model_dump(), **setup})
+            write_yaml(scratch / RUN_FILE, {"recipe": recipe.model_dump(), **setup})
         return
 
-    stored_setup = read_mapping(folder / RUN)
+    stored_setup = read_yaml(folder / RUN_FILE)
     stored_recipe = stored_setup.pop("recipe", None)
     if not is_same_recipe(stored_recipe, recipe) or stored_setup != setup:
-        raise OutputError(f"{folder} was started with another recipe, data set or number of processes: see its {RUN}")
+        raise OutputError(
+            f"{folder} was started with another recipe, data set or number of processes: see its {RUN_FILE}"
+        )
     remove_stale_rendezvous(folder)
 
 

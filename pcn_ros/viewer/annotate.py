@@ -7,7 +7,7 @@ import viser
 
 from pcn_ros.errors import PcnError
 from pcn_ros.geometry import Array
-from pcn_ros.suction.annotation import Annotation
+from pcn_ros.suction.annotation import LabelEditor
 from pcn_ros.viewer.part import PartPage
 
 # What a click selects.
@@ -21,7 +21,7 @@ LABEL_CHOICES = {"The opposite": None, "Good (cyan)": True, "Bad (red)": False}
 class AnnotateView(PartPage):
     """Its callbacks are coroutines: viser runs those one at a time and in order, but plain functions in threads."""
 
-    def __init__(self, annotation: Annotation, port: int) -> None:
+    def __init__(self, annotation: LabelEditor, port: int) -> None:
         super().__init__(port)
         self._annotation = annotation
         self._add_controls()
@@ -68,9 +68,9 @@ class AnnotateView(PartPage):
         """The indices of the faces that the current tool selects, for a click at a (3,) point of a face."""
         tool = self._tool_dropdown.value
         if tool == REGION_TOOL:
-            return self._annotation.region(face, np.radians(self._angle_slider.value))
+            return self._annotation.smooth_region(face, np.radians(self._angle_slider.value))
         if tool == SPOT_TOOL:
-            return self._annotation.spot(face, point)
+            return self._annotation.faces_under_cup(face, point)
         return np.array([face])
 
     def _apply_edit(self, edit: Callable[[], None]) -> None:

@@ -2,7 +2,7 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from support.browser import canvas, serving
+from support.browser import canvas_rgb, serving
 from support.common import run_cli, wait_until
 
 
@@ -12,7 +12,7 @@ def running_demo(*arguments):
 
 def car_coloured_pixels(page):
     """How many pixels of the canvas are blue, as cars are."""
-    red, _, blue = canvas(page)
+    red, _, blue = canvas_rgb(page)
     return ((blue > 150) & (blue > red + 100)).sum()
 
 

@@ -6,14 +6,14 @@ from support.common import cloud
 
 from pcn_ros.cloud import Scan
 from pcn_ros.errors import OutputError
-from pcn_ros.io.files import names_folder, writing
-from pcn_ros.io.recording import Event
+from pcn_ros.io.files import atomic_write, names_folder
+from pcn_ros.io.recording import RecordedMessage
 from pcn_ros.io.saving import scan_writer
 
 
 def save_one_scan(path):
     with scan_writer(path, "npy", 1, "/points") as save:
-        save([Event(1, Scan(cloud(np.ones((2, 3), "f4")), 1, "lidar"))])
+        save([RecordedMessage(1, Scan(cloud(np.ones((2, 3), "f4")), 1, "lidar"))])
 
 
 @pytest.mark.parametrize("name", ["out", "run.2", "run.v2", "2026.01.02", "drive.0005_sync", ".hidden"])
@@ -45,9 +45,9 @@ def test_the_working_folder_is_never_replaced(tmp_path, monkeypatch):
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     path = tmp_path / "a.pcd"
     path.write_text("old")
-    with pytest.raises(OutputError, match="exists"), writing(path):
+    with pytest.raises(OutputError, match="exists"), atomic_write(path):
         pass
-    with pytest.raises(KeyboardInterrupt), writing(path, overwrite=True) as temporary_path:
+    with pytest.raises(KeyboardInterrupt), atomic_write(path, overwrite=True) as temporary_path:
         temporary_path.write_text("half")
         raise KeyboardInterrupt
     assert list(tmp_path.iterdir()) == [path]

@@ -9,7 +9,7 @@ from pcn_ros import Completer, PcnError
 from pcn_ros.geometry import Clusters, rotate_z
 from pcn_ros.lidar.completer import BATCH_SIZE
 from pcn_ros.simulate import clutter
-from pcn_ros.simulate.solids import block, tube
+from pcn_ros.simulate.solids import cuboid, cylinder
 
 NEAR_OR_ANY_FLOAT = st.floats(-9, 9, width=32) | st.floats(width=32)
 
@@ -39,9 +39,9 @@ def test_the_surface_fills_the_box_and_passes_through_the_measured_points(comple
 
 def test_clutter_is_declined_and_comes_back_unchanged(completer):
     rng = np.random.default_rng(1)
-    wall = block((0, 0, 0), (6, 0.3, 1.6))
+    wall = cuboid((0, 0, 0), (6, 0.3, 1.6))
     hedge = clutter.hedge(4, rng)
-    pole = tube((0, 0, 0), (0, 0, 4), 0.1)
+    pole = cylinder((0, 0, 0), (0, 0, 4), 0.1)
     clusters = [seen_clutter(solid.moved((10, 4, 0), 0.8)) for solid in (wall, hedge, pole)]
     ground_patch = rng.uniform((8, -2, -1.75), (12, 0, -1.7), (300, 3))
     clusters.append(ground_patch)
@@ -65,10 +65,10 @@ def test_rules_decline_sparse_huge_and_distant_clusters_before_the_networks(comp
     ]
     clusters = Clusters.join([points for points, _ in expected])
     estimates = completer.estimate(clusters, lift=np.zeros(len(clusters)))
-    assert estimates.judged.tolist() == [reaches_networks for _, reaches_networks in expected]
-    assert np.flatnonzero(estimates.too_large).tolist() == [3]
-    assert not estimates.class_ids[~estimates.judged].any()
-    assert (estimates.confidence[~estimates.judged] == 1).all()
+    assert estimates.is_classified.tolist() == [reaches_networks for _, reaches_networks in expected]
+    assert np.flatnonzero(estimates.is_too_large).tolist() == [3]
+    assert not estimates.class_ids[~estimates.is_classified].any()
+    assert (estimates.confidence[~estimates.is_classified] == 1).all()
 
 
 def test_objects_in_different_batches_keep_their_own_shapes(completer):

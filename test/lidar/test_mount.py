@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from support.common import cloud, generated_points, seen_object
-from support.drives import TENTH, scan_of
+from support.drives import SCAN_PERIOD_NS, simulate_scan
 
 from pcn_ros import PcnError, Pipeline, Segmenter
 from pcn_ros.classes import CLASSES
@@ -19,7 +19,7 @@ ROAD_USERS = [("car", 10, 4, 0.5), ("car", -9, -5, 2), ("pedestrian", 6, -3, 0)]
 
 
 def segment_and_complete(points, **settings):
-    return Pipeline(**settings).step(Segmenter(**settings).step(points), TENTH)
+    return Pipeline(**settings).step(Segmenter(**settings).step(points), SCAN_PERIOD_NS)
 
 
 def vectors(size):
@@ -30,7 +30,7 @@ def vectors(size):
     ("height", "angles"), [(1.7, (0, 0.262, 0)), (1.7, (np.pi, 0, 0)), (0.4, (0, 0, 0)), (0.4, (np.pi, -0.262, 1))]
 )
 def test_a_pitched_upside_down_or_low_sensor_gives_the_same_objects(height, angles):
-    scan = scan_of(ROAD_USERS, lidar=Lidar(np.linspace(-22.5, 22.5, 64), 0.35, height))
+    scan = simulate_scan(ROAD_USERS, lidar=Lidar(np.linspace(-22.5, 22.5, 64), 0.35, height))
     cloud_to_robot = Rotation.from_euler("xyz", angles)
     points = cloud_to_robot.inv().apply(scan.points).astype("f4")
     result = segment_and_complete(points, sensor_pose=[0.3, 0, height, *angles])
@@ -61,7 +61,7 @@ def test_velocities_are_along_the_axes_of_an_upside_down_cloud():
     car, _ = seen_object()
     for number in range(6):
         moved_left = np.add(car, (0, 0.3 * number, 0))
-        result = pipeline.step(moved_left * (1, -1, -1), number * TENTH)
+        result = pipeline.step(moved_left * (1, -1, -1), number * SCAN_PERIOD_NS)
     assert result.velocities[0] == pytest.approx((0, -3, 0), abs=1)
 
 
@@ -89,29 +89,31 @@ def test_the_ego_box_is_in_the_robot_s_frame_for_any_pose(pose, origin):
     "settings", [{"min_range": 8}, {"ego_box": [2, -2, 0, 8, 2, 3], "sensor_pose": [0, 0, 1.7, 0, 0, 0]}]
 )
 def test_a_part_of_the_robot_is_not_an_object_and_its_points_are_kept(settings):
-    scan = scan_of([("car", 5, 0, 0), ("car", 0, 12, 0)])
+    scan = simulate_scan([("car", 5, 0, 0), ("car", 0, 12, 0)])
     assert len(segment_and_complete(scan.points).boxes) == 2
 
     # With the settings, the first car counts as part of the robot.
     ids = Segmenter(**settings).label(scan.points)
-    assert (ids[scan.owner == 0] == -1).all()
+    assert (ids[scan.instance_ids == 0] == -1).all()
     on_cars = scan.height > 0.2
-    result = Pipeline(**settings).step(cloud(scan.points[on_cars], cluster_id=(scan.owner[on_cars], "i4")))
+    result = Pipeline(**settings).step(cloud(scan.points[on_cars], cluster_id=(scan.instance_ids[on_cars], "i4")))
     assert result.cluster_ids.tolist() == [1]
     assert (result.scan.rows["generated"] == 0).sum() == on_cars.sum()
 
 
 def test_the_car_under_the_sensor_is_not_an_object_by_default():
-    scan = scan_of([("car", 0.3, 0, 0), ("pedestrian", 6, -3, 0)], lidar=Lidar(np.linspace(-45, 10, 64), height=2.2))
-    is_raised = (scan.owner >= 0) & (scan.height > 0.2)
-    result = Pipeline(track=False).step(cloud(scan.points[is_raised], cluster_id=(scan.owner[is_raised], "i4")))
+    scan = simulate_scan(
+        [("car", 0.3, 0, 0), ("pedestrian", 6, -3, 0)], lidar=Lidar(np.linspace(-45, 10, 64), height=2.2)
+    )
+    is_raised = (scan.instance_ids >= 0) & (scan.height > 0.2)
+    result = Pipeline(track=False).step(cloud(scan.points[is_raised], cluster_id=(scan.instance_ids[is_raised], "i4")))
     assert result.cluster_ids.tolist() == [1]
     assert len(generated_points(result)) == 2048
     on_ego_car = result.scan.rows["cluster_id"] == 0
     assert (result.scan.rows["confidence"][on_ego_car] == 1).all()
 
     # A cloud with no IDs is given as one object, so the rule does not apply.
-    assert len(Pipeline().step(scan.points[scan.owner == 0]).boxes) == 1
+    assert len(Pipeline().step(scan.points[scan.instance_ids == 0]).boxes) == 1
 
 
 @pytest.mark.parametrize(

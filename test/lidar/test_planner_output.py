@@ -8,7 +8,7 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from support.common import FIRST_KITTI_STAMP, run_cli, seen_object
-from support.drives import TENTH
+from support.drives import SCAN_PERIOD_NS
 from support.ros import car_message
 
 from pcn_ros import Pipeline
@@ -50,20 +50,20 @@ def test_detections_survive_cdr_serialisation():
 def test_the_node_publishes_detections(robot):
     vision_msgs = pytest.importorskip("vision_msgs.msg", reason="needs vision_msgs, which only a full ROS 2 has")
     robot.start("completion")
-    received = robot.hear("completed/detections", vision_msgs.Detection3DArray)
-    (car,) = robot.ask(robot.talk("clusters"), car_message(1), received).detections
+    received = robot.subscribe_and_wait("completed/detections", vision_msgs.Detection3DArray)
+    (car,) = robot.publish_until_answered(robot.advertise_and_wait("clusters"), car_message(1), received).detections
     assert car.results[0].hypothesis.class_id == "car"
 
 
 def test_the_node_publishes_velocities_and_tracking_can_be_switched_while_it_runs(robot):
     robot.start("completion")
-    received = robot.hear("completed/velocities")
-    publisher = robot.talk("clusters")
+    received = robot.subscribe_and_wait("completed/velocities")
+    publisher = robot.advertise_and_wait("clusters")
 
     def send_scan(number):
         """Send a scan of a car that drives at 5 m/s, and return its point of the velocity cloud."""
-        message = car_message(number * TENTH, ahead=0.5 * number)
-        (car,) = decode(robot.ask(publisher, message, received)).rows
+        message = car_message(number * SCAN_PERIOD_NS, ahead=0.5 * number)
+        (car,) = decode(robot.publish_until_answered(publisher, message, received)).rows
         return car
 
     def set_tracking(enabled):
@@ -85,7 +85,7 @@ def test_json_lines_describe_the_clouds_that_are_saved(kitti, tmp_path):
     process = run_cli("complete", kitti, "--json", "-o", tmp_path / "out")
     reports = [json.loads(line) for line in process.stdout.splitlines()]
     assert [report["scan"] for report in reports] == [0, 1, 2]
-    assert [report["stamp"] - FIRST_KITTI_STAMP for report in reports] == [0, 2 * TENTH, 4 * TENTH]
+    assert [report["stamp"] - FIRST_KITTI_STAMP for report in reports] == [0, 2 * SCAN_PERIOD_NS, 4 * SCAN_PERIOD_NS]
     for report, path in zip(reports, sorted((tmp_path / "out").iterdir()), strict=True):
         saved = read_cloud(path)
         surfaces = saved[saved["generated"] == 1].reshape(-1, 2048)

@@ -5,13 +5,13 @@ import json
 import numpy as np
 import pytest
 from support.common import run_cli
-from support.drives import row_at, scan_of
+from support.drives import object_index_at, simulate_scan
 
 from pcn_ros import Pipeline, Segmenter
 from pcn_ros.classes import CLASSES
 from pcn_ros.io.pointcloud2 import decode
 from pcn_ros.simulate.lidar import Lidar
-from pcn_ros.simulate.solids import block
+from pcn_ros.simulate.solids import cuboid
 
 ROAD_USERS = [("car", 10, 4, 0.5), ("car", -9, -5, 2), ("pedestrian", 6, -3, 0)]
 SCAN_COUNTS = {
@@ -26,11 +26,11 @@ SCAN_COUNTS = {
 def clusters_from_a_mast(block_width, block_height):
     """The clusters and the true boxes of ROAD_USERS, seen from 6 m up among 28 blocks that show where the ground is."""
     blocks = [
-        block((x, y, 0), (x + block_width, y + block_width, block_height))
+        cuboid((x, y, 0), (x + block_width, y + block_width, block_height))
         for x in range(-27, 30, 9)
         for y in (-21, -15, 15, 21)
     ]
-    scan = scan_of(ROAD_USERS, blocks, Lidar(np.linspace(-50, 0, 128), height=6))
+    scan = simulate_scan(ROAD_USERS, blocks, Lidar(np.linspace(-50, 0, 128), height=6))
     return Segmenter().step(scan.points), scan.boxes
 
 
@@ -39,7 +39,7 @@ def test_the_height_of_a_sensor_on_a_mast_is_estimated():
     pipeline = Pipeline(track=False, points=256, device="cpu")
     result = pipeline.step(clusters)
     assert len(result.boxes) == len(ROAD_USERS)
-    labels = [CLASSES[result.class_ids[row_at(result, box)]] for box in true_boxes]
+    labels = [CLASSES[result.class_ids[object_index_at(result, box)]] for box in true_boxes]
     assert labels == ["car", "car", "pedestrian"]
 
     # The networks take a cluster's height as an input. If the mast's height is estimated and removed from it, the same
@@ -58,12 +58,12 @@ def test_posts_seen_from_a_mast_are_not_taken_for_people():
 @pytest.mark.parametrize(("name", "scan_count"), SCAN_COUNTS.items())
 def test_the_command_and_the_nodes_agree_on_real_recordings(shared, robot, name, scan_count):
     source = shared / "data/clouds" / name
-    received, _ = robot.listen("completed")
+    received, _ = robot.subscribe("completed")
     robot.start("segmentation")
     robot.start("completion")
-    robot.replay_when_linked([received], f"source:={source}", "rate:=0.3")
+    robot.replay_when_connected([received], f"source:={source}", "rate:=0.3")
     reports = [json.loads(line) for line in run_cli("complete", source, "--json").stdout.splitlines()]
-    robot.until(lambda: len(received) == scan_count, "every scan's answer")
+    robot.spin_until(lambda: len(received) == scan_count, "every scan's answer")
     for message, report in zip(received, reports, strict=True):
         completed = decode(message).rows
         published_ids = set(completed["track_id"][completed["generated"] == 1])

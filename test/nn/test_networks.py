@@ -4,7 +4,7 @@ import torch
 import yaml
 from scipy.spatial import cKDTree
 from support.common import ROOT, seen_object
-from support.shapes import DEVICES, NETWORKS, ROAD_MODELS, parameters_without_gradient, tiny
+from support.shapes import DEVICES, NETWORKS, ROAD_MODELS, parameters_without_gradient, tiny_recipe
 
 from pcn_ros import Completer, PcnError
 from pcn_ros.nn.network import CompletionNetwork
@@ -15,7 +15,7 @@ from pcn_ros.training.recipe import NetworkRecipe, load_recipe
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_network_ignores_point_order_and_batch_and_every_parameter_learns(name, device, tmp_path):
     torch.manual_seed(0)
-    config = tiny(name, tmp_path).network
+    config = tiny_recipe(name, tmp_path).network
     network = CompletionNetwork(config).to(device)
     points = torch.rand(3, 64, 3).to(device) - 0.5
     outputs = network(points)

@@ -31,14 +31,14 @@ def test_a_mesh_is_read_and_written_as_rclpy_does(vertex_count, face_count):
     vertices = rng.normal(size=(vertex_count, 3))
     faces = rng.integers(2**32, size=(face_count, 3))
     read_by_us = cdr.deserialise_mesh(serialize_message(mesh_message(vertices, faces)))
-    written_by_us = mesh_arrays(deserialize_message(cdr.mesh_bytes(vertices, faces), Mesh))
+    written_by_us = mesh_arrays(deserialize_message(cdr.serialise_mesh(vertices, faces), Mesh))
     for result_vertices, result_faces in (read_by_us, written_by_us):
         assert np.array_equal(result_vertices, vertices)
         assert np.array_equal(result_faces, faces)
 
 
 def test_a_truncated_mesh_is_refused():
-    serialised = cdr.mesh_bytes(np.eye(3), np.array([[0, 1, 2]]))
+    serialised = cdr.serialise_mesh(np.eye(3), np.array([[0, 1, 2]]))
     for length in range(len(serialised)):
         with pytest.raises(PcnError, match="cut short"):
             cdr.deserialise_mesh(serialised[:length])

@@ -5,7 +5,7 @@ from std_msgs.msg import Header
 from support.parts import PLATE, arrays, saved
 
 from pcn_ros import PcnError
-from pcn_ros.ros.cdr import mesh_bytes
+from pcn_ros.ros.cdr import serialise_mesh
 from pcn_ros.ros.grasp_request import GraspRequest, ReceivedMesh
 
 
@@ -31,7 +31,7 @@ def test_a_file_is_hashed_once(tmp_path, hash_calls):
 
 
 def test_a_mesh_message_is_hashed_once(hash_calls):
-    request = GraspRequest(1, ReceivedMesh.from_bytes(mesh_bytes(*arrays(PLATE))), Header())
+    request = GraspRequest(1, ReceivedMesh.from_bytes(serialise_mesh(*arrays(PLATE))), Header())
     part = request.load_part("")
     assert request.status_values()["sha256"] == part.sha256
     assert len(hash_calls) == 1

@@ -31,13 +31,13 @@ class GripperClient:
         self.statuses = []
         robot.start("gripper", *parameters)
         robot.node.create_subscription(DiagnosticStatus, "suction/status", self._on_status, LATCHED)
-        robot.until(lambda: self.statuses, "a status")
+        robot.spin_until(lambda: self.statuses, "a status")
 
     def wait_for_status(self, request, states=FINAL_STATES):
         def matching():
             return [status for status in self.statuses_of(request) if status["state"] in states]
 
-        return self.robot.until(matching, f"request {request}")[-1]
+        return self.robot.spin_until(matching, f"request {request}")[-1]
 
     def statuses_of(self, request):
         return [status for status in self.statuses if status["request"] == str(request)]
@@ -54,9 +54,9 @@ class GripperClient:
             node.create_subscription(message_class, f"suction/{name}", partial(keep, name), LATCHED)
             for name, message_class in RESULT_TOPICS.items()
         ]
-        self.robot.until(lambda: {"grasps", "mesh", "markers"} <= set(messages), "the latched topics")
+        self.robot.spin_until(lambda: {"grasps", "mesh", "markers"} <= set(messages), "the latched topics")
         if messages["grasps"].poses:
-            self.robot.until(lambda: "best_grasp" in messages, "the best grasp")
+            self.robot.spin_until(lambda: "best_grasp" in messages, "the best grasp")
         self.robot.spin_briefly()
         for subscription in subscriptions:
             node.destroy_subscription(subscription)
@@ -74,7 +74,7 @@ class GripperClient:
 
     def create_mesh_publisher(self):
         publisher = self.robot.node.create_publisher(Mesh, "mesh", 10)
-        self.robot.until(publisher.get_subscription_count, "a subscriber of mesh")
+        self.robot.spin_until(publisher.get_subscription_count, "a subscriber of mesh")
         self.robot.spin_briefly()
         return publisher
 
@@ -160,7 +160,7 @@ def test_a_bad_mesh_is_reported_and_clears_the_result_and_the_node_goes_on(robot
 
 def test_a_slow_request_clears_the_old_result_and_is_dropped_for_the_next(robot):
     client = GripperClient(robot, "method:=seal")
-    reports, _ = robot.listen("/diagnostics", DiagnosticArray)
+    reports, _ = robot.subscribe("/diagnostics", DiagnosticArray)
     publisher = client.create_mesh_publisher()
     plate = message_in_metres(PLATE)
     publisher.publish(plate)
@@ -174,7 +174,7 @@ def test_a_slow_request_clears_the_old_result_and_is_dropped_for_the_next(robot)
     publisher.publish(message_in_metres(CUBE))
     assert client.wait_for_status(3)["state"] == "ok"
     assert {status["state"] for status in client.statuses_of(2)} == {"busy"}
-    robot.until(lambda: reports and status_values(reports[-1].status[0]).get("received") == "3", "a new report")
+    robot.spin_until(lambda: reports and status_values(reports[-1].status[0]).get("received") == "3", "a new report")
     assert status_values(reports[-1].status[0])["dropped"] == "1"
 
     # The fixture presses Ctrl-C in the middle of this request, and the node must end cleanly.
@@ -196,7 +196,7 @@ def test_a_latched_mesh_counts_as_one_request_and_an_inactive_node_offers_no_res
     assert client.wait_for_status(2, ["none"])["cause"] == "the node is not active"
     client.assert_no_result_is_latched()
     robot.change_state("gripper", id=Transition.TRANSITION_ACTIVATE)
-    robot.until(lambda: client.statuses[-1]["state"] == "ok", "the same part again")
+    robot.spin_until(lambda: client.statuses[-1]["state"] == "ok", "the same part again")
 
 
 def test_a_package_uri_is_resolved(robot, tmp_path, monkeypatch):
@@ -213,7 +213,7 @@ def test_a_package_uri_is_resolved(robot, tmp_path, monkeypatch):
 def test_an_old_latched_mesh_does_not_come_back_when_the_node_is_activated_again(robot, tmp_path):
     client = GripperClient(robot, "method:=seal")
     path = saved(PLATE, tmp_path / "new.stl")
-    reports, _ = robot.listen("/diagnostics", DiagnosticArray)
+    reports, _ = robot.subscribe("/diagnostics", DiagnosticArray)
     robot.node.create_publisher(Mesh, "mesh", LATCHED).publish(message_in_metres(CUBE))
     assert client.wait_for_status(1)["source"] == "mesh"
 
@@ -222,7 +222,7 @@ def test_an_old_latched_mesh_does_not_come_back_when_the_node_is_activated_again
     assert robot.change_state("gripper", label="activate")
     assert client.wait_for_status(2)["source"] == str(path)
     reports.clear()
-    robot.until(lambda: len(reports) > 2, "two seconds")
+    robot.spin_until(lambda: len(reports) > 2, "two seconds")
     assert client.statuses[-1]["request"] == "2"
     values = status_values(reports[-1].status[0])
     assert values["received"] == "2"
@@ -230,5 +230,5 @@ def test_an_old_latched_mesh_does_not_come_back_when_the_node_is_activated_again
     assert int(values["latency_ms"]) > 0
 
     client.set_parameter("mesh", str(tmp_path / "gone.stl"))
-    robot.until(lambda: "no such file" in reports[-1].status[0].message, "the error")
+    robot.spin_until(lambda: "no such file" in reports[-1].status[0].message, "the error")
     assert reports[-1].status[0].level == DiagnosticStatus.WARN

@@ -38,8 +38,8 @@ def launch(robot, *arguments, name="completion"):
 
 def test_launch_replays_a_drive_through_completion(robot, kitti):
     launch(robot, f"source:={kitti}", "topic:=points", "loop:=true", "device:=cpu")
-    completed = robot.hear("completed")
-    robot.until(lambda: len(completed) > 3, "a second lap")
+    completed = robot.subscribe_and_wait("completed")
+    robot.spin_until(lambda: len(completed) > 3, "a second lap")
     assert decode(completed[0]).rows["generated"].any()
     assert robot.node.count_publishers(f"{robot.namespace}/points") == 1
 
@@ -56,10 +56,10 @@ def test_launch_takes_outside_clusters_and_a_parameter_file(robot, tmp_path):
         "track:=false",
         "id_field:=ring",
     )
-    completed = robot.hear("completed")
-    publisher = robot.talk("mine")
+    completed = robot.subscribe_and_wait("completed")
+    publisher = robot.advertise_and_wait("mine")
     car = cloud(seen_object()[0], ring=(9, "u2"))
-    answer = decode(robot.ask(publisher, cloud_message(Scan(car, 1, "lidar")), completed)).rows
+    answer = decode(robot.publish_until_answered(publisher, cloud_message(Scan(car, 1, "lidar")), completed)).rows
     assert answer["generated"].sum() == 300
     assert set(answer["cluster_id"]) == {9}
     assert set(answer["track_id"]) == {-1}
@@ -71,7 +71,7 @@ def test_launch_finds_grasps_on_a_part(robot, tmp_path):
     launch(robot, f"mesh:={mesh_file}", "unit:=cm", "cup_diameter:=0.05", "frame_id:=7", name="gripper")
     received = []
     robot.node.create_subscription(PoseStamped, "suction/best_grasp", received.append, LATCHED)
-    (best_grasp,) = robot.until(lambda: received, "the best grasp")
+    (best_grasp,) = robot.spin_until(lambda: received, "the best grasp")
     assert best_grasp.header.frame_id == "7"
     assert abs(best_grasp.pose.position.z) == pytest.approx(0.02)
 

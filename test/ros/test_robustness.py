@@ -19,7 +19,7 @@ STATE_AFTER = {
 
 def wait_for_diagnostics(robot, name, condition):
     """The node's next report that meets the condition: its level, its message and its values in one dict."""
-    arrays, _ = robot.listen("/diagnostics", DiagnosticArray)
+    arrays, _ = robot.subscribe("/diagnostics", DiagnosticArray)
     full_name = f"{robot.namespace}/{name}_node"
 
     def matching_reports():
@@ -27,20 +27,20 @@ def wait_for_diagnostics(robot, name, condition):
         reports = [{"level": status.level, "message": status.message, **status_values(status)} for status in statuses]
         return [report for report in reports if condition(report)]
 
-    return robot.until(matching_reports, "a report")[0]
+    return robot.spin_until(matching_reports, "a report")[0]
 
 
 def test_diagnostics_count_what_is_answered_and_refused_and_no_bad_cloud_displaces_a_good_one(robot):
     robot.start("completion")
-    completed = robot.hear("completed")
-    publisher = robot.talk("clusters")
-    robot.ask(publisher, car_message(1), completed)
+    completed = robot.subscribe_and_wait("completed")
+    publisher = robot.advertise_and_wait("clusters")
+    robot.publish_until_answered(publisher, car_message(1), completed)
     truncated = car_message(0)
     truncated.data.pop()
     for stamp in range(2, 12):
         for message in (car_message(stamp), truncated, truncated):
             publisher.publish(message)
-        robot.until(lambda stamp=stamp: completed[-1].header.stamp.nanosec == stamp, "its answer")
+        robot.spin_until(lambda stamp=stamp: completed[-1].header.stamp.nanosec == stamp, "its answer")
 
     report = wait_for_diagnostics(robot, "completion", lambda report: report.get("refused") == "20")
     assert int(report["received"]) == 20 + int(report["answered"]) + int(report["dropped"])
@@ -53,12 +53,12 @@ def test_diagnostics_count_what_is_answered_and_refused_and_no_bad_cloud_displac
 
 def test_a_short_stall_loses_no_scan(robot):
     robot.start("completion", "points:=256")
-    completed = robot.hear("completed")
-    publisher = robot.talk("clusters")
-    robot.ask(publisher, car_message(1), completed)
+    completed = robot.subscribe_and_wait("completed")
+    publisher = robot.advertise_and_wait("clusters")
+    robot.publish_until_answered(publisher, car_message(1), completed)
     for stamp in (2, 3, 4):
         publisher.publish(car_message(stamp))
-    robot.until(lambda: completed[-1].header.stamp.nanosec == 4, "the last answer")
+    robot.spin_until(lambda: completed[-1].header.stamp.nanosec == 4, "the last answer")
     assert [answer.header.stamp.nanosec for answer in completed[-3:]] == [2, 3, 4]
 
 
@@ -70,8 +70,8 @@ def test_a_node_with_no_input_names_its_topic_and_the_other_cloud_topics_even_wi
     assert report["message"].endswith(f"topics: {robot.namespace}/ouster/points")
     assert robot.log("segmentation").count("waiting for clouds") == 1
 
-    clusters = robot.hear("clusters")
-    robot.ask(robot.talk(SCANS), car_message(1), clusters)
+    clusters = robot.subscribe_and_wait("clusters")
+    robot.publish_until_answered(robot.advertise_and_wait(SCANS), car_message(1), clusters)
     report = wait_for_diagnostics(robot, "segmentation", lambda report: report["level"] == DiagnosticStatus.OK)
     assert report["answered"] != "0"
 
@@ -79,18 +79,18 @@ def test_a_node_with_no_input_names_its_topic_and_the_other_cloud_topics_even_wi
 def test_any_node_can_be_killed_and_started_again(robot, scans, tmp_path):
     scans[0][::4].tofile(tmp_path / "scan.bin")
     parameters_by_node = {"completion": [], "segmentation": [], "replay": [f"source:={tmp_path / 'scan.bin'}"]}
-    completed, _ = robot.listen("completed")
+    completed, _ = robot.subscribe("completed")
     for name, parameters in parameters_by_node.items():
         robot.start(name, *parameters)
     for name, parameters in parameters_by_node.items():
-        robot.until(lambda: len(completed) > 3, f"answers before {name} is killed")
+        robot.spin_until(lambda: len(completed) > 3, f"answers before {name} is killed")
         robot.processes[name].kill()
         robot.processes[name].wait()
         robot.start(name, *parameters)
         deadline = time.monotonic() + 0.5
-        robot.until(lambda deadline=deadline: time.monotonic() > deadline, "the scans that were under way")
+        robot.spin_until(lambda deadline=deadline: time.monotonic() > deadline, "the scans that were under way")
         completed.clear()
-    robot.until(lambda: len(completed) > 3, "answers at the end")
+    robot.spin_until(lambda: len(completed) > 3, "answers at the end")
 
 
 @pytest.mark.parametrize(
@@ -122,6 +122,6 @@ def test_a_parameter_file_saved_on_windows_is_read(robot, tmp_path, encoding):
     path = tmp_path / "mes paramètres.YAML"
     path.write_bytes("# é\r\n/**/segmentation_node:\r\n  ros__parameters:\r\n    min_range: 40\r\n".encode(encoding))
     robot.start("segmentation", arguments=("--params-file", path))
-    clusters = robot.hear("clusters")
+    clusters = robot.subscribe_and_wait("clusters")
     # The car is nearer than min_range.
-    assert robot.ask(robot.talk(SCANS), car_message(1), clusters).width == 0
+    assert robot.publish_until_answered(robot.advertise_and_wait(SCANS), car_message(1), clusters).width == 0

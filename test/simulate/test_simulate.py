@@ -7,10 +7,10 @@ from pcn_ros.geometry import rotate_z
 from pcn_ros.simulate.lidar import HDL64_ELEVATIONS, Lidar
 from pcn_ros.simulate.occupancy import OccupancyGrid
 from pcn_ros.simulate.scene import CLUTTER, GROUND, Scene
-from pcn_ros.simulate.solids import Material, block
+from pcn_ros.simulate.solids import Material, cuboid
 from pcn_ros.simulate.street import Street, procedural_shapes
 from pcn_ros.simulate.vehicles import vehicle
-from pcn_ros.training.data.mesh_folder import LIMITS
+from pcn_ros.training.data.mesh_folder import MESH_SIZE_LIMITS
 
 ROAD_USER_CLASSES = CLASSES[1:]
 
@@ -19,7 +19,7 @@ def test_shapes_of_every_class_have_realistic_and_varied_sizes():
     shapes = procedural_shapes(300, np.random.default_rng(0))
     for label in ROAD_USER_CLASSES:
         lengths, _, heights = np.array([shape.size for shape in shapes if shape.label == label]).T
-        (min_length, max_length), (min_height, max_height) = LIMITS[label]
+        (min_length, max_length), (min_height, max_height) = MESH_SIZE_LIMITS[label]
         assert min_length <= lengths.min() < 0.9 * lengths.max() <= max_length
         assert min_height <= heights.min() < heights.max() <= max_height
 
@@ -61,11 +61,11 @@ def count_returns_on_and_behind_a_wall(material):
     behind_wall = 0
     for seed in range(8):
         scene = Scene(np.random.default_rng(seed))
-        scene.add(block((15, -3, -1), (15.1, 3, 4), material))
+        scene.add(cuboid((15, -3, -1), (15.1, 3, 4), material))
         scan = scan_scene(scene)
         is_behind = (scan.points[:, 0] > 16) & (np.abs(scan.points[:, 1]) < 2)
-        on_wall += (scan.owner == CLUTTER).sum()
-        behind_wall += (is_behind & (scan.owner == GROUND)).sum()
+        on_wall += (scan.instance_ids == CLUTTER).sum()
+        behind_wall += (is_behind & (scan.instance_ids == GROUND)).sum()
     return on_wall, behind_wall
 
 

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from support.parts import METHODS, PLATE, UP, analysed, arrays, block, good_area, grasp_approaches, rod
 
 from pcn_ros import PcnError, SuctionAnalyzer
-from pcn_ros.suction.cancellation import Interrupted, interruptible
+from pcn_ros.suction.cancellation import Cancelled, cancellable
 
 
 @given(st.tuples(*[st.floats(0, 360)] * 3), st.sampled_from([0, 50_000]))
@@ -56,9 +56,9 @@ def test_a_wrong_setting_is_named(settings, cause):
 def test_an_analysis_is_cancelled_only_by_a_set_event_and_only_inside_its_context():
     cube = block(15, 15, 15)
     stop = threading.Event()
-    with interruptible(stop):
+    with cancellable(stop):
         assert analysed(cube).grasps
         stop.set()
-        with pytest.raises(Interrupted):
+        with pytest.raises(Cancelled):
             analysed(cube)
     assert analysed(cube).grasps

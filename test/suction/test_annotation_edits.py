@@ -6,7 +6,7 @@ from support.parts import arrays, block
 
 from pcn_ros import PcnError
 from pcn_ros.io.labels import FaceLabels
-from pcn_ros.suction.annotation import Annotation
+from pcn_ros.suction.annotation import LabelEditor
 
 
 @pytest.fixture
@@ -24,9 +24,9 @@ def bad_faces(label_file):
 
 
 def test_a_spot_near_an_edge_stays_on_the_clicked_side_and_a_reset_can_be_undone(label_file):
-    annotation = Annotation(label_file)
+    annotation = LabelEditor(label_file)
     face, point = annotation.pick(np.array([0.038, 0, 1]), np.array([0, 0, -1]))
-    annotation.mark(annotation.spot(face, point), False)
+    annotation.mark(annotation.faces_under_cup(face, point), False)
     labels = FaceLabels.load(label_file)
     marked_corners = labels.vertices[labels.faces[~labels.good]]
     assert len(marked_corners) > 4
@@ -39,15 +39,15 @@ def test_a_spot_near_an_edge_stays_on_the_clicked_side_and_a_reset_can_be_undone
 
 
 def test_two_editors_never_overwrite_each_other(label_file):
-    first = Annotation(label_file)
-    second = Annotation(label_file)
+    first = LabelEditor(label_file)
+    second = LabelEditor(label_file)
     first.mark(np.array([1]), False)
     with pytest.raises(PcnError, match="changed by another program"):
         second.mark(np.array([2]), False)
     assert not first.unsaved
     assert second.unsaved
     assert bad_faces(label_file) == [1]
-    assert bad_faces(second.rescue()) == [2]
+    assert bad_faces(second.save_to_temporary_file()) == [2]
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from support.parts import (
 )
 
 from pcn_ros.settings import CupSettings
-from pcn_ros.suction.seal import Seal
+from pcn_ros.suction.seal import SealModel
 
 
 @pytest.mark.parametrize("cup", [2, 10, 30, 100])
@@ -73,7 +73,7 @@ SLAB = block(60, 60, 10, (0, 0, -5))  # its top face is at z = 0
 
 def seal_and_cup(shape, tip=(0, 0, 0), axis=UP, **settings):
     surface = surface_of(shape)
-    return Seal(surface, CupSettings(**settings)), sample_at(surface, tip, axis)
+    return SealModel(surface, CupSettings(**settings)), sample_at(surface, tip, axis)
 
 
 def passes_dense_check(shape, **pose_and_settings):

@@ -16,7 +16,7 @@ from support.common import BIN
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 # Chromium's flags: no traffic of its own, and WebGL in software.
-QUIET = [
+CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
@@ -45,7 +45,7 @@ def serving(*arguments):
             os.killpg(process.pid, signal.SIGKILL)
 
 
-def canvas(page):
+def canvas_rgb(page):
     """(3, H, W): the red, green and blue of the 3D view."""
     screenshot = Image.open(io.BytesIO(page.screenshot(clip=CANVAS_AREA)))
     return np.array(screenshot.convert("RGB"), int).transpose(2, 0, 1)

@@ -33,7 +33,7 @@ def seen_object(label="car", x=12.0, y=4.0, yaw=0.7, seed=0):
     # KITTI's sensor looks up by only two degrees, and would miss the top of a tall vehicle.
     lidar = Lidar(np.linspace(-22.5, 22.5, 128), 0.35) if label in ("truck", "bus") else None
     scan = scan_scene(scene, lidar)
-    on_object = (scan.owner == 0) & (scan.height > GROUND_CLEARANCE)
+    on_object = (scan.instance_ids == 0) & (scan.height > GROUND_CLEARANCE)
     return scan.points[on_object], scan.boxes[0]
 
 
@@ -50,7 +50,7 @@ def seen_clutter(solid):
     scene = Scene(np.random.default_rng(0))
     scene.add(solid)
     scan = scan_scene(scene)
-    return scan.points[(scan.owner != GROUND) & (scan.height > GROUND_CLEARANCE)]
+    return scan.points[(scan.instance_ids != GROUND) & (scan.height > GROUND_CLEARANCE)]
 
 
 def cloud(points, **fields):

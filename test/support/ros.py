@@ -85,25 +85,25 @@ class Robot:
     def log(self, name):
         return (self._log_folder / f"{name}.log").read_text()
 
-    def listen(self, topic, message_class=PointCloud2):
+    def subscribe(self, topic, message_class=PointCloud2):
         """Subscribe. Returns the list that messages are appended to, and the subscription."""
         received = []
         subscription = self.node.create_subscription(message_class, topic, received.append, 100)
         return received, subscription
 
-    def hear(self, topic, message_class=PointCloud2):
+    def subscribe_and_wait(self, topic, message_class=PointCloud2):
         """Subscribe, and wait for a publisher. Returns the list that messages are appended to."""
-        received, subscription = self.listen(topic, message_class)
-        self.until(lambda: self.node.count_publishers(subscription.topic_name), f"a publisher of {topic}")
+        received, subscription = self.subscribe(topic, message_class)
+        self.spin_until(lambda: self.node.count_publishers(subscription.topic_name), f"a publisher of {topic}")
         return received
 
-    def talk(self, topic, reliability=ReliabilityPolicy.RELIABLE):
+    def advertise_and_wait(self, topic, reliability=ReliabilityPolicy.RELIABLE):
         """Create a publisher of clouds, and wait for a subscriber."""
         publisher = self.node.create_publisher(PointCloud2, topic, QoSProfile(depth=50, reliability=reliability))
-        self.until(publisher.get_subscription_count, f"a subscriber of {topic}")
+        self.spin_until(publisher.get_subscription_count, f"a subscriber of {topic}")
         return publisher
 
-    def ask(self, publisher, message, received):
+    def publish_until_answered(self, publisher, message, received):
         """Publish until an answer with the same header arrives. Slow discovery, or best effort, may lose the first."""
         for _ in range(MAX_ATTEMPTS):
             publisher.publish(message)
@@ -114,7 +114,7 @@ class Robot:
                         return answer
         raise AssertionError("no answer")
 
-    def replay_when_linked(self, inboxes, *parameters, arguments=()):
+    def replay_when_connected(self, inboxes, *parameters, arguments=()):
         """Play a source once, but only after an empty scan's answers have reached every list in `inboxes`.
 
         On a busy machine discovery takes seconds, and the first scans would be lost.
@@ -130,7 +130,7 @@ class Robot:
         if service not in self._service_clients:
             self._service_clients[service] = self._connect_to_service(service_class, service)
         future = self._service_clients[service].call_async(service_class.Request(**request))
-        self.until(future.done, f"the answer of {service}")
+        self.spin_until(future.done, f"the answer of {service}")
         return future.result()
 
     def set_parameter(self, name, parameter, value):
@@ -145,7 +145,7 @@ class Robot:
     def lifecycle_state(self, name):
         return self.call(GetState, f"{name}_node/get_state").current_state.label
 
-    def until(self, condition, what):
+    def spin_until(self, condition, what):
         """Spin until the condition gives a true value, and return that value."""
         return wait_until(condition, what, pause=lambda: self.executor.spin_once(timeout_sec=0.02))
 
@@ -171,11 +171,11 @@ class Robot:
                 process.kill()
 
     def _probe_until_connected(self, inboxes):
-        publisher = self.talk(SCANS)
+        publisher = self.advertise_and_wait(SCANS)
         for stamp in range(101):
             expected_counts = [len(inbox) + 1 for inbox in inboxes]
             empty_scan = cloud_message(Scan(cloud(np.zeros((0, 3))), stamp, "probe"))
-            self.ask(publisher, empty_scan, inboxes[0])
+            self.publish_until_answered(publisher, empty_scan, inboxes[0])
             self.spin_briefly(timeout=0.02)
             if [len(inbox) for inbox in inboxes] == expected_counts:
                 return
@@ -184,7 +184,7 @@ class Robot:
     def _connect_to_service(self, service_class, service):
         """A server drops answers until it has discovered the client, so send empty requests until one is answered."""
         client = self.node.create_client(service_class, service)
-        self.until(client.service_is_ready, service)
+        self.spin_until(client.service_is_ready, service)
         for _ in range(MAX_ATTEMPTS):
             future = client.call_async(service_class.Request())
             self.executor.spin_until_future_complete(future, timeout_sec=2)

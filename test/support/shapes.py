@@ -43,7 +43,7 @@ CLOUD_CASES = {
 }
 
 
-def tiny_file(folder, **changes):
+def write_tiny_recipe(folder, **changes):
     """Write a recipe that makes any network tiny, and return its path. A dict in `changes` is merged into its key."""
     recipe = dict(TINY_RECIPE)
     for key, value in changes.items():
@@ -53,9 +53,9 @@ def tiny_file(folder, **changes):
     return path
 
 
-def tiny(name, folder, **changes):
+def tiny_recipe(name, folder, **changes):
     """The recipe of this name, made tiny."""
-    return load_recipe(name, str(tiny_file(folder, **changes)))
+    return load_recipe(name, str(write_tiny_recipe(folder, **changes)))
 
 
 def write_meshes(folder, per_category=10):

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import torch
 from support.common import BIN, run_cli, wait_until
-from support.shapes import tiny, tiny_file
+from support.shapes import tiny_recipe, write_tiny_recipe
 from support.training import WEIGHTS, train_for_losses, weights_of
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -16,7 +16,7 @@ from pcn_ros.training.distributed import RENDEZVOUS_PREFIX
 
 
 def test_a_run_logs_curves_and_clouds_and_its_aligned_model_is_refused_for_raw_clusters(pairs, tmp_path):
-    train_for_losses(tiny("pcn", tmp_path), pairs, tmp_path / "run")
+    train_for_losses(tiny_recipe("pcn", tmp_path), pairs, tmp_path / "run")
     tags = EventAccumulator(str(tmp_path / "run/curves")).Reload().Tags()
     assert set(tags["scalars"]) == {"shape/loss", "shape/coarse", "shape/fine"}
     assert tags["images"] == ["shape/samples"]
@@ -35,7 +35,7 @@ def test_a_nan_loss_stops_the_run_and_keeps_a_checkpoint_from_before_it(pairs, t
             parameter.data.fill_(torch.nan)
 
     monkeypatch.setattr(torch.optim.AdamW, "step", diverge_at_step_20)
-    recipe = tiny("edgeconv_pcn", tmp_path)
+    recipe = tiny_recipe("edgeconv_pcn", tmp_path)
     with pytest.raises(PcnError, match="not finite at step 20"):
         train_for_losses(recipe, pairs, tmp_path / "run")
     checkpoint = torch.load(tmp_path / "run/checkpoint.pt", weights_only=True)
@@ -51,7 +51,7 @@ def test_a_nan_loss_stops_the_run_and_keeps_a_checkpoint_from_before_it(pairs, t
 
 def test_a_run_resumes_after_a_damaged_file_is_repaired_and_after_a_setting_was_added(pairs, tmp_path):
     data = shutil.copytree(pairs, tmp_path / "data")
-    recipe = tiny("pcn", tmp_path)
+    recipe = tiny_recipe("pcn", tmp_path)
     cloud_path = read_split(data, "train")[3].complete
     intact_bytes = cloud_path.read_bytes()
     cloud_path.write_bytes(intact_bytes[:1000])
@@ -67,8 +67,8 @@ def test_a_run_resumes_after_a_damaged_file_is_repaired_and_after_a_setting_was_
 
 
 def test_two_processes_train_on_two_batches_and_resume_exactly_after_a_kill(pairs, tmp_path):
-    recipe_file = tiny_file(tmp_path, shape={"steps": 150}, pretext="classes")
-    recipe = tiny("pcn", tmp_path, shape={"steps": 150}, pretext="classes")
+    recipe_file = write_tiny_recipe(tmp_path, shape={"steps": 150}, pretext="classes")
+    recipe = tiny_recipe("pcn", tmp_path, shape={"steps": 150}, pretext="classes")
     command = ["train", "pcn", recipe_file, "--data", pairs, "--device", "cpu", "--processes", "2", "-o"]
     uninterrupted = tmp_path / "uninterrupted"
     result = run_cli(*command, uninterrupted)

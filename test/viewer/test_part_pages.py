@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from support.browser import canvas, serving
+from support.browser import canvas_rgb, serving
 from support.common import run_cli, wait_until
 from support.parts import block, saved
 from websockets.exceptions import InvalidStatus
@@ -19,12 +19,12 @@ LOAD_TIMEOUT_MS = 90_000
 
 
 def cyan_pixels(page):
-    red, green, blue = canvas(page)
+    red, green, blue = canvas_rgb(page)
     return ((green > red + 60) & (blue > red + 60)).sum()
 
 
 def white_pixels(page):
-    darkest_channel = canvas(page)[:, :, NOTIFICATIONS_WIDTH:].min(axis=0)
+    darkest_channel = canvas_rgb(page)[:, :, NOTIFICATIONS_WIDTH:].min(axis=0)
     return (darkest_channel > 190).sum()
 
 

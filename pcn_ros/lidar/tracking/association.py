@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcn_ros.geometry import Array, Clusters, to_box
+from pcn_ros.geometry import Array, Clusters, distance_outside_footprint, to_box
 from pcn_ros.lidar.neighbours import near_pairs
 from pcn_ros.lidar.tracking.assignment import match
 from pcn_ros.lidar.tracking.config import AssociationSettings
@@ -88,16 +88,10 @@ def associate(
     return Association(owners, is_hit)
 
 
-def outside(boxes: Array, positions: Array) -> Array:
-    """(N,): how far each of (N, 3) positions lies past a side of its box's footprint. It is negative inside."""
-    past_faces = np.abs(to_box(positions, boxes)) - boxes[:, SIZE] / 2
-    return np.asarray(past_faces[:, XY].max(axis=1))
-
-
 def positions_in_footprints(positions: Array, boxes: Array, slack: Array | float = 0.0) -> tuple[Array, Array]:
     """Pairs of indices: of (N, 3) positions, and of the (B, 7) boxes whose footprints hold them, with (N,) slack."""
     position_indices, box_indices = near_pairs(positions[:, XY], boxes[:, XY], MAX_HALF_LENGTH, NEAREST_BOXES)
-    distances = outside(boxes[box_indices], positions[position_indices])
+    distances = distance_outside_footprint(boxes[box_indices], positions[position_indices])
     is_inside = distances < np.broadcast_to(slack, len(positions))[position_indices]
     return position_indices[is_inside], box_indices[is_inside]
 

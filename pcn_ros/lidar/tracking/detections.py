@@ -44,8 +44,8 @@ class Detections:
             class_ids=estimates.class_ids,
             probabilities=estimates.probabilities,
             is_object=is_object,
-            is_classified=estimates.judged,
-            is_too_large=estimates.too_large,
+            is_classified=estimates.is_classified,
+            is_too_large=estimates.is_too_large,
             object_shapes=estimates.shapes,
         )
 

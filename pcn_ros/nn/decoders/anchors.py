@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from pcn_ros.nn.decoders.parts import CoarseDecoder, FoldingMlp
 from pcn_ros.nn.layers import ALIGNED_SCALE, mlp, point_max
 from pcn_ros.nn.network_config import NetworkConfig
-from pcn_ros.nn.ops.graph import gather, nearest
+from pcn_ros.nn.ops.graph import approximate_knn, gather_neighbours
 from pcn_ros.nn.ops.sampling import farthest_indices, take_points
 from pcn_ros.nn.stored_names import keep_stored_names
 
@@ -89,7 +89,7 @@ class AnchorDecoder(nn.Module):
 
     def _local_features(self, centres: Tensor, points: Tensor) -> Tensor:
         """(B, A, width / 2) for (B, A, 3) anchors, from the nearest of (B, M, 4) points: x y z, and 1 if measured."""
-        neighbours = gather(points, nearest(centres, points[..., :3], NEIGHBOURS))
+        neighbours = gather_neighbours(points, approximate_knn(centres, points[..., :3], NEIGHBOURS))
         offsets = (neighbours[..., :3] - centres[:, :, None]) * NEIGHBOUR_OFFSET_SCALE
         distances = offsets.norm(dim=3, keepdim=True)
         bounded_offsets = offsets / (1 + distances / 3)

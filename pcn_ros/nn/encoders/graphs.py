@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from pcn_ros.nn.encoders.base import UNIT_BALL_SCALE, Encoder
 from pcn_ros.nn.layers import mlp, point_max
 from pcn_ros.nn.ops.convolution import EdgeConv
-from pcn_ros.nn.ops.graph import gather, nearest, neighbour_max
-from pcn_ros.nn.road.cluster_encoder import rotate_tensor_z
+from pcn_ros.nn.ops.graph import approximate_knn, gather_neighbours, neighbour_max
+from pcn_ros.nn.ops.rotation import rotate_tensor_z
 
 MULTIVIEW_DEGREES = (0, 1, 3)
 
@@ -32,7 +32,7 @@ class DgcnnEncoder(Encoder):
         search_space = points[..., :3]
         block_outputs = []
         for block in self.blocks:
-            graph = nearest(search_space, search_space, self.config.neighbours)
+            graph = approximate_knn(search_space, search_space, self.config.neighbours)
             features = block(features, graph)
             block_outputs.append(features)
             search_space = features
@@ -75,8 +75,8 @@ class FoldingNetEncoder(Encoder):
     def encode(self, points: Tensor) -> tuple[Tensor, Tensor]:
         points = UNIT_BALL_SCALE * points
         xyz = points[..., :3]
-        graph = nearest(xyz, xyz, self.config.neighbours)
-        neighbours = gather(xyz, graph)
+        graph = approximate_knn(xyz, xyz, self.config.neighbours)
+        neighbours = gather_neighbours(xyz, graph)
         centred = neighbours - neighbours.mean(2, keepdim=True)
         covariance = (centred.mT @ centred).flatten(2)
         local_features = neighbour_max(self.local(torch.cat([points, covariance], 2)), graph)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from pcn_ros.nn.encoders.base import UNIT_BALL_SCALE, Encoder
 from pcn_ros.nn.layers import mlp, point_max
 from pcn_ros.nn.ops.convolution import Aggregation, Edge, GaussianEdge, Neighbourhood, OffsetEdge, convolve
-from pcn_ros.nn.ops.graph import gather, interpolate, nearest
+from pcn_ros.nn.ops.graph import approximate_knn, gather_neighbours, interpolate
 from pcn_ros.nn.ops.sampling import farthest_points
 
 MIDDLE_DIVISOR = 4
@@ -79,9 +79,9 @@ class Hierarchy(Encoder):
 
         The offsets' unit is the radius of the disc that holds that many neighbours, on a usual shape in the unit ball.
         """
-        graph = nearest(centres, positions, self.config.neighbours)
+        graph = approximate_knn(centres, positions, self.config.neighbours)
         inverse_radius = (positions.shape[1] / graph.shape[2]) ** 0.5
-        offsets = (gather(positions, graph) - centres[:, :, None]) * inverse_radius
+        offsets = (gather_neighbours(positions, graph) - centres[:, :, None]) * inverse_radius
         if not self.ball_query:
             return Neighbourhood(graph, offsets)
         # A neighbour outside the ball is replaced by the nearest one, which is the centre itself.

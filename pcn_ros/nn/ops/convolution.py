@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from pcn_ros.nn.layers import mlp, point_max
-from pcn_ros.nn.ops.graph import gather, neighbour_max
+from pcn_ros.nn.ops.graph import gather_neighbours, neighbour_max
 
 Aggregation = Literal["max", "sum"]
 
@@ -54,12 +54,12 @@ def convolve(features: Tensor, neighbourhood: Neighbourhood, edge: Edge, aggrega
     graph, offsets = neighbourhood
     sent = edge.send(features)
     if offsets is not None:
-        messages = edge.message(gather(sent, graph), offsets)
+        messages = edge.message(gather_neighbours(sent, graph), offsets)
         aggregate = _aggregate(messages, edge.kernel_weights(offsets), aggregation)
     elif aggregation == "max":
         aggregate = neighbour_max(sent, graph)
     else:
-        aggregate = gather(sent, graph).sum(2)
+        aggregate = gather_neighbours(sent, graph).sum(2)
     return edge.receive(aggregate, features, sent)
 
 

@@ -19,7 +19,7 @@ GPU_PAIRS_PER_CHUNK = 2**26  # enough to keep a GPU busy
 
 
 @torch.no_grad()
-def nearest(queries: Tensor, points: Tensor, count: int) -> Tensor:
+def approximate_knn(queries: Tensor, points: Tensor, count: int) -> Tensor:
     """Approximate kNN: for (B, M, C) queries, about the `count` nearest of (B, N, C) points, as a (B, M, count) graph.
 
     Neighbours are in no order, and there are at most N. Distances are rounded, so of two points that are almost
@@ -78,7 +78,7 @@ def _smallest_by_partition(query_terms: Tensor, point_terms: Tensor, count: int)
     return indices
 
 
-def gather(features: Tensor, graph: Tensor) -> Tensor:
+def gather_neighbours(features: Tensor, graph: Tensor) -> Tensor:
     """The features of each query's neighbours: (B, N, C) features and a (B, M, K) graph to (B, M, K, C)."""
     return features.flatten(0, 1).index_select(0, graph.flatten()).unflatten(0, graph.shape)
 
@@ -91,7 +91,7 @@ def neighbour_max(features: Tensor, graph: Tensor) -> Tensor:
     if flat_features.requires_grad or runs_on_gpu:
         return functional.embedding_bag(flat_graph, flat_features.float(), mode="max").view_as(features)
     if not may_branch(flat_features):
-        return gather(features, graph).amax(2)
+        return gather_neighbours(features, graph).amax(2)
 
     # Inference on a CPU takes a running maximum, over one neighbour of every point at a time.
     first_neighbours, *other_neighbours = flat_graph.T.contiguous()
@@ -109,8 +109,8 @@ def interpolate(features: Tensor, points: Tensor, queries: Tensor) -> Tensor:
     Each query takes the mean of its three nearest points, weighted by inverse distance.
     """
     with torch.no_grad():
-        graph = nearest(queries, points, 3)
-        distances = (gather(points, graph) - queries[:, :, None]).norm(dim=3)
+        graph = approximate_knn(queries, points, 3)
+        distances = (gather_neighbours(points, graph) - queries[:, :, None]).norm(dim=3)
         weights = functional.normalize(1 / (distances + 1e-6), p=1, dim=2)
     interpolated = functional.embedding_bag(
         graph.flatten(0, 1),

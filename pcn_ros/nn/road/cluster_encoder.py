@@ -7,20 +7,13 @@ from torch import Tensor, nn
 
 from pcn_ros.nn.layers import point_max, scatter_max
 from pcn_ros.nn.ops.linear import FastLinear, Tiling
-from pcn_ros.nn.road.views import BLOCK
+from pcn_ros.nn.road.views import BLOCK_POINTS
 
 
-def pool(tiles: Iterable[Tensor], cluster_index: Tensor, cluster_count: int) -> Tensor:
+def max_by_cluster(tiles: Iterable[Tensor], cluster_index: Tensor, cluster_count: int) -> Tensor:
     """Max pooling by cluster: tiles of (blocks, points, C) features to (cluster_count, C)."""
     block_maxima = torch.cat([point_max(tile) for tile in tiles])
     return scatter_max(block_maxima.float(), cluster_index, cluster_count)
-
-
-def rotate_tensor_z(points: Tensor, yaw: Tensor) -> Tensor:
-    """Rotate (..., 3) points about z. `yaw` broadcasts against (...)."""
-    cos, sin = yaw.cos(), yaw.sin()
-    x, y, z = points.unbind(-1)
-    return torch.stack([cos * x - sin * y, sin * x + cos * y, z], -1)
 
 
 class ClusterEncoder(nn.Module):
@@ -54,7 +47,7 @@ class ClusterEncoder(nn.Module):
             return scatter_max(block_tiling.join(block_maxima).float(), cluster_index, context.shape[0])
 
         local_tiles = [self._first_level(tile) for tile in block_tiling.split(features)]
-        first_pooled = pool_by_cluster([point_max(tile.unflatten(0, (-1, BLOCK))) for tile in local_tiles])
+        first_pooled = pool_by_cluster([point_max(tile.unflatten(0, (-1, BLOCK_POINTS))) for tile in local_tiles])
         first_pooled = torch.cat([first_pooled, context], 1)
         summaries = cluster_tiling.map(self.summary, first_pooled)
 
@@ -71,8 +64,8 @@ class ClusterEncoder(nn.Module):
 
     def _second_level(self, local: Tensor, summaries: Tensor, cluster_index: Tensor) -> Tensor:
         """(blocks * BLOCK, width) features and (clusters, width) summaries to (blocks, BLOCK, 2 * width)."""
-        mixed = self.mix(local).unflatten(0, (-1, BLOCK)) + summaries.index_select(0, cluster_index)[:, None]
-        return self.lift(mixed.relu_().flatten(0, 1)).unflatten(0, (-1, BLOCK))
+        mixed = self.mix(local).unflatten(0, (-1, BLOCK_POINTS)) + summaries.index_select(0, cluster_index)[:, None]
+        return self.lift(mixed.relu_().flatten(0, 1)).unflatten(0, (-1, BLOCK_POINTS))
 
     def _code(self, pooled: Tensor) -> Tensor:
         code = self.merge(pooled).float()

@@ -31,7 +31,7 @@ def _parse_shape_config(values: Any) -> Any:
     return ShapeConfig(**values)
 
 
-class ModelConfig(Settings):
+class CompletionModelConfig(Settings):
     classes: list[str] = Field(default=list(CLASSES), min_length=2)
     min_points: int = Field(default=10, ge=1, description="A cluster with fewer points is declined.")
     input_points: int = Field(default=128, ge=16, le=4096, description="A cluster is downsampled to this many points.")
@@ -50,7 +50,7 @@ class CompletionModelOutput(NamedTuple):
 class CompletionModel(nn.Module):
     """The road model: a class, a box and a whole surface for each raw cluster."""
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: CompletionModelConfig) -> None:
         super().__init__()
         self.config = config
         self.pose = PoseNet(config.pose, config.classes)
@@ -97,10 +97,10 @@ class AlignedModel(nn.Module):
         self.shape = CompletionNetwork(config)
 
     def save(self, folder: Path) -> None:
-        save_model(self, TASK, {"pose": None, "shape": self.shape.plan.model_dump()}, folder)
+        save_model(self, TASK, {"pose": None, "shape": self.shape.config.model_dump()}, folder)
 
 
-def build_either(values: dict[str, Any]) -> CompletionModel | AlignedModel:
+def build_completion_model(values: dict[str, Any]) -> CompletionModel | AlignedModel:
     """The untrained model that a `config.yaml` describes, with or without a pose network."""
     if values.get("pose") is None:
         return AlignedModel(NetworkConfig.checked(**values["shape"]))
@@ -111,7 +111,7 @@ def build_road_model(values: dict[str, Any]) -> CompletionModel:
     """The untrained model that a `config.yaml` describes. It must have a pose network."""
     if values.get("pose") is None:
         raise ModelError("this model has no pose part, so it needs aligned shapes and cannot take raw clusters")
-    config = ModelConfig.checked(**values)
+    config = CompletionModelConfig.checked(**values)
     # The table of classes only grows at its end, so an older model has the first few.
     if config.classes != list(CLASSES[: len(config.classes)]):
         raise ModelError(f"its classes are not those of this pcn_ros ({', '.join(CLASSES)})")

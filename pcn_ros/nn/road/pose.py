@@ -16,13 +16,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pcn_ros.nn.ops.linear import FastLinear
-from pcn_ros.nn.road.cluster_encoder import ClusterEncoder, pool, rotate_tensor_z
+from pcn_ros.nn.ops.rotation import rotate_tensor_z
+from pcn_ros.nn.road.cluster_encoder import ClusterEncoder, max_by_cluster
 from pcn_ros.nn.road.views import CONTEXT_WIDTH, Views
 from pcn_ros.nn.runtime.device import may_branch
 from pcn_ros.nn.stored_names import keep_stored_names
 from pcn_ros.settings import Settings
 
-QUARTER = math.pi / 2
+QUARTER_TURN = math.pi / 2
 MIN_BOX_SIZE = 0.2  # m
 # The unit of each class's margins, in metres: roughly how far its box reaches past its points. Other classes have 1.
 MARGIN_UNITS = {"truck": 2.0, "bus": 2.5, "pedestrian": 0.25, "cyclist": 0.4}
@@ -46,9 +47,9 @@ class PoseConfig(Settings):
 class PoseOutput:
     """The estimates for B clusters. The aligned frame is the view frame, rotated to the object's sides."""
 
-    sides: Tensor  # (B, 2): the cosine and sine of four times the yaw
+    side_direction: Tensor  # (B, 2): the cosine and sine of four times the yaw
     objectness: Tensor  # (B,): the first stage's logit that this is an object at all
-    frame: Tensor  # (B,): the yaw of the aligned frame
+    frame_yaw: Tensor  # (B,): the yaw of the aligned frame
     low: Tensor  # (B, 3): the lowest corner of the points' bounds, in the aligned frame
     high: Tensor  # (B, 3): their highest corner
     class_logits: Tensor  # (B, classes)
@@ -66,9 +67,9 @@ class PoseOutput:
         """(B, 7): the likeliest box of each cluster in its view frame, given its class."""
         quarter_turns = self._likeliest_heading(class_ids)
         low, high = self.corners(class_ids, quarter_turns)
-        size = swap_sides((high - low).clamp(min=MIN_BOX_SIZE), quarter_turns)
-        yaw = self.frame + self.yaw_residual + quarter_turns * QUARTER
-        centre = rotate_tensor_z((low + high) / 2, self.frame)
+        size = size_after_quarter_turns((high - low).clamp(min=MIN_BOX_SIZE), quarter_turns)
+        yaw = self.frame_yaw + self.yaw_residual + quarter_turns * QUARTER_TURN
+        centre = rotate_tensor_z((low + high) / 2, self.frame_yaw)
         return torch.cat([centre, size, yaw[:, None]], 1)
 
     def _likeliest_heading(self, class_ids: Tensor) -> Tensor:
@@ -86,7 +87,7 @@ def pick_columns(table: Tensor, columns: Tensor) -> Tensor:
     return table[torch.arange(table.shape[0], device=table.device), columns]
 
 
-def swap_sides(size: Tensor, quarters: Tensor) -> Tensor:
+def size_after_quarter_turns(size: Tensor, quarters: Tensor) -> Tensor:
     """(B, 3) box sizes after (B,) quarter turns: an odd number swaps x and y."""
     is_odd = quarters[:, None] % 2 == 1
     swapped = torch.cat([size[:, :2].flip(1), size[:, 2:]], 1)
@@ -102,7 +103,7 @@ class _PointFeatures(NamedTuple):
 def _point_features(points: Tensor, views: Views) -> _PointFeatures:
     """Where each of (blocks, BLOCK, 3) points lies in its cluster's bounds, with the most detail near their faces."""
     # One max pooling gives both corners.
-    extremes = pool([torch.cat([points, -points], 2)], views.cluster_index, views.context.shape[0])
+    extremes = max_by_cluster([torch.cat([points, -points], 2)], views.cluster_index, views.context.shape[0])
     high, negated_low = extremes.chunk(2, 1)
     half_size = ((high + negated_low) / 2)[views.cluster_index, None]
     centre = ((high - negated_low) / 2)[views.cluster_index, None]
@@ -161,9 +162,9 @@ class PoseNet(nn.Module):
         first_stage_logits = _class_logits_from_objectness(objectness.detach(), by_class.shape[1])
         class_logits = torch.where(is_candidate[:, None], by_class[..., 0], first_stage_logits)
         return PoseOutput(
-            sides=sides,
+            side_direction=sides,
             objectness=objectness,
-            frame=frame_yaw,
+            frame_yaw=frame_yaw,
             low=low,
             high=high,
             class_logits=class_logits / self.temperature + self.prior,

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pcn_ros.nn.ops.linear import FastLinear
-from pcn_ros.nn.road.cluster_encoder import ClusterEncoder, rotate_tensor_z
+from pcn_ros.nn.ops.rotation import rotate_tensor_z
+from pcn_ros.nn.road.cluster_encoder import ClusterEncoder
 from pcn_ros.nn.road.views import CONTEXT_WIDTH, Views
 from pcn_ros.settings import Settings
 

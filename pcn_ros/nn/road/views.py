@@ -13,10 +13,10 @@ from torch import Tensor
 
 from pcn_ros.geometry import Array, Clusters, index_in_group, rotate_z, wrap_angle
 from pcn_ros.nn.road import z_order
-from pcn_ros.nn.runtime.device import send
+from pcn_ros.nn.runtime.device import to_device
 
 # Points go through the networks in blocks of this many, so that a small cluster costs little and needs little padding.
-BLOCK = 16
+BLOCK_POINTS = 16
 GRID_STEP = 0.004  # m: points are rounded to this grid
 VOXEL_BITS = 4  # a voxel is 2**4 grid steps wide, which is 64 mm
 MAX_SPAN = 22.0  # m: a cluster's diagonal must fit in 2**z_order.AXIS_BITS grid steps
@@ -35,7 +35,7 @@ class Views:
         return len(self.context)
 
     def to(self, device: torch.device) -> "Views":
-        return Views(*send([self.points, self.cluster_index, self.context], device))
+        return Views(*to_device([self.points, self.cluster_index, self.context], device))
 
     def select(self, wanted: Array) -> "Views":
         """The clusters that a (clusters,) mask marks."""
@@ -68,7 +68,7 @@ class PlacedViews(Views):
         return torch.from_numpy(np.column_stack([centres, boxes[:, 3:6], yaws])).float()
 
 
-def view(clusters: Clusters, max_points: int, lift: Array | float = 0.0) -> PlacedViews:
+def make_views(clusters: Clusters, max_points: int, lift: Array | float = 0.0) -> PlacedViews:
     """Put each cluster in its view frame, downsampled to about `max_points`.
 
     Clusters must be finite, not empty, and within `MAX_SPAN` along each axis. `lift` is added to the height that the
@@ -83,7 +83,7 @@ def view(clusters: Clusters, max_points: int, lift: Array | float = 0.0) -> Plac
 
     samples = _downsample(_round_to_grid(rotated), rotated, max_points)
     cluster_index = np.repeat(np.arange(len(clusters)), samples.block_counts)
-    points = samples.grid_points.reshape(-1, BLOCK, 3) * GRID_STEP - half_size[cluster_index, None]
+    points = samples.grid_points.reshape(-1, BLOCK_POINTS, 3) * GRID_STEP - half_size[cluster_index, None]
     return PlacedViews(
         points=torch.from_numpy(points.astype(np.float32, order="C")),
         cluster_index=torch.from_numpy(cluster_index),
@@ -95,7 +95,7 @@ def view(clusters: Clusters, max_points: int, lift: Array | float = 0.0) -> Plac
 
 def blocks_for(point_count: int) -> int:
     """The number of blocks that hold this many points."""
-    return (point_count + BLOCK - 1) // BLOCK
+    return (point_count + BLOCK_POINTS - 1) // BLOCK_POINTS
 
 
 def _context(centre: Array, half_size: Array, point_counts: Array, lift: Array | float) -> Array:
@@ -137,8 +137,8 @@ def _downsample(grid_points: Array, clusters: Clusters, max_points: int) -> _Dow
     voxel_counts = np.diff(first_voxels, append=len(voxel_bounds) - 1)
 
     distinct_counts = np.minimum(voxel_counts, max_points)
-    block_counts = (distinct_counts + (BLOCK - 1)) // BLOCK
-    chosen_voxels = _even_strides(first_voxels, voxel_counts, block_counts * BLOCK)
+    block_counts = (distinct_counts + (BLOCK_POINTS - 1)) // BLOCK_POINTS
+    chosen_voxels = _even_strides(first_voxels, voxel_counts, block_counts * BLOCK_POINTS)
     middle_points = (voxel_bounds[chosen_voxels] + voxel_bounds[chosen_voxels + 1]) // 2
     return _Downsampled(z_order.decode(keys[middle_points]), block_counts, distinct_counts)
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pcn_ros.geometry import Array
 from pcn_ros.nn.road.model import CompletionModel
-from pcn_ros.nn.road.views import BLOCK, CONTEXT_WIDTH, Views, blocks_for
+from pcn_ros.nn.road.views import BLOCK_POINTS, CONTEXT_WIDTH, Views, blocks_for
 from pcn_ros.nn.runtime.device import mixed_precision
 
 # A graph has a fixed batch size. There are this many, each for half as many clusters as the one before.
@@ -46,7 +46,7 @@ class _FixedSizeGraph:
         self._class_count = len(model.config.classes)
         block_count = capacity * blocks_for(model.config.input_points)
         # One flat buffer holds the points, the cluster indices and the context.
-        self._input_sizes = [block_count * BLOCK * 3, block_count, (capacity + 1) * CONTEXT_WIDTH]
+        self._input_sizes = [block_count * BLOCK_POINTS * 3, block_count, (capacity + 1) * CONTEXT_WIDTH]
         self._host_inputs = torch.zeros(sum(self._input_sizes), pin_memory=True)
         self._device_inputs = self._host_inputs.to(device)
         self._graph = torch.cuda.CUDAGraph()
@@ -54,7 +54,7 @@ class _FixedSizeGraph:
         def run_model() -> Tensor:
             """(capacity + 1, values): all of a cluster's outputs, side by side."""
             xyz, cluster_index, context = self._device_inputs.split(self._input_sizes)
-            views = Views(xyz.view(-1, BLOCK, 3), cluster_index.long(), context.view(-1, CONTEXT_WIDTH))
+            views = Views(xyz.view(-1, BLOCK_POINTS, 3), cluster_index.long(), context.view(-1, CONTEXT_WIDTH))
             with mixed_precision(device):
                 outputs = model(views, points)
                 return torch.cat([output.reshape(capacity + 1, -1).float() for output in outputs], 1)

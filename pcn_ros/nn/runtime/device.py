@@ -37,7 +37,7 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.float16, enabled=device.type == "cuda", cache_enabled=False)
 
 
-def send(tensors: Sequence[Tensor], device: torch.device) -> list[Tensor]:
+def to_device(tensors: Sequence[Tensor], device: torch.device) -> list[Tensor]:
     """Move tensors to a device in one transfer. They travel as float32, so integers must be below 2**24."""
     if tensors[0].device.type == device.type:
         return list(tensors)

@@ -13,7 +13,7 @@ import onnxscript  # noqa: F401  PyTorch's exporter needs it. Importing it here 
 import torch
 
 from pcn_ros.errors import ModelError, first_line
-from pcn_ros.io.files import writing
+from pcn_ros.io.files import atomic_write
 from pcn_ros.nn.road import model as road
 from pcn_ros.nn.runtime.model_folder import load_model
 from pcn_ros.nn.runtime.onnx_graphs import CompletionGraph, OnnxGraph, SuctionGraph
@@ -34,7 +34,7 @@ def export(name: str, path: Path, points: int = 2048, overwrite: bool = False) -
     Return the median difference between the two runtimes, for the output where that is largest.
     """
     graph = _load_graph(name, points)
-    with writing(path, overwrite) as temporary_path:
+    with atomic_write(path, overwrite) as temporary_path:
         try:
             program = _trace(graph)
         except Exception as error:

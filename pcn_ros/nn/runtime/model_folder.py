@@ -10,8 +10,8 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from pcn_ros.errors import ModelError
-from pcn_ros.io.files import read_mapping, reading, write_mapping, writing
-from pcn_ros.io.shipped import CONFIG, WEIGHTS, shipped_models
+from pcn_ros.io.files import atomic_write, read_yaml, reading, write_yaml
+from pcn_ros.io.shipped import CONFIG_FILE, WEIGHTS_FILE, shipped_models
 
 FORMAT = 1
 ModelT = TypeVar("ModelT", bound=nn.Module)
@@ -19,9 +19,9 @@ ModelT = TypeVar("ModelT", bound=nn.Module)
 
 def save_model(model: nn.Module, task: str, config: dict[str, Any], folder: Path) -> None:
     # The configuration is written last: a folder without it is not taken for a model.
-    with writing(folder / WEIGHTS, overwrite=True) as temporary_path:
+    with atomic_write(folder / WEIGHTS_FILE, overwrite=True) as temporary_path:
         temporary_path.write_bytes(save(model.state_dict()))
-    write_mapping(folder / CONFIG, {"format": FORMAT, "task": task, **config})
+    write_yaml(folder / CONFIG_FILE, {"format": FORMAT, "task": task, **config})
 
 
 def load_model(name: str, builders: Mapping[str, Callable[[dict[str, Any]], ModelT]]) -> ModelT:
@@ -30,27 +30,27 @@ def load_model(name: str, builders: Mapping[str, Callable[[dict[str, Any]], Mode
     `builders` has a function for each acceptable task, which builds the untrained model from its configuration.
     """
     folder = _find_folder(name, tasks=builders)
-    model = _build_untrained(folder / CONFIG, builders)
-    model.load_state_dict(_read_weights(folder / WEIGHTS, model))
+    model = _build_untrained(folder / CONFIG_FILE, builders)
+    model.load_state_dict(_read_weights(folder / WEIGHTS_FILE, model))
     return model.eval().requires_grad_(False)
 
 
 def _find_folder(name: str, tasks: Container[str]) -> Path:
     shipped = shipped_models()
     folder = shipped.get(name, Path(name).expanduser())
-    hides_local_folder = name in shipped and Path(name, CONFIG).is_file() and not folder.samefile(name)
+    hides_local_folder = name in shipped and Path(name, CONFIG_FILE).is_file() and not folder.samefile(name)
     if hides_local_folder:
         logging.getLogger("pcn_ros").warning(f"model '{name}' is the shipped one: for the folder here, write ./{name}")
-    if not (folder / CONFIG).is_file():
-        suitable = sorted(other for other, path in shipped.items() if read_mapping(path / CONFIG)["task"] in tasks)
+    if not (folder / CONFIG_FILE).is_file():
+        suitable = sorted(other for other, path in shipped.items() if read_yaml(path / CONFIG_FILE)["task"] in tasks)
         raise ModelError(
-            f"model '{name}' is neither shipped ({', '.join(suitable) or 'none is'}) nor a folder with a {CONFIG}"
+            f"model '{name}' is neither shipped ({', '.join(suitable) or 'none is'}) nor a folder with a {CONFIG_FILE}"
         )
     return folder
 
 
 def _build_untrained(config_path: Path, builders: Mapping[str, Callable[[dict[str, Any]], ModelT]]) -> ModelT:
-    config = read_mapping(config_path, ModelError)
+    config = read_yaml(config_path, ModelError)
     # Building a network draws random numbers, which must not disturb the caller's.
     with reading(config_path, "model configuration", ModelError), torch.random.fork_rng(devices=[]):
         version = config.pop("format", None)
@@ -67,7 +67,7 @@ def _read_weights(path: Path, model: nn.Module) -> dict[str, Tensor]:
     with reading(path, "safetensors file", ModelError):
         weights = load_file(path)
         if _shapes(weights) != _shapes(model.state_dict()):
-            raise ModelError(f"these weights are not those of the network in {CONFIG}")
+            raise ModelError(f"these weights are not those of the network in {CONFIG_FILE}")
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise ModelError("some weights are not finite")
     return weights

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from pcn_ros.geometry import Array, Clusters
 from pcn_ros.nn.road import model as road
-from pcn_ros.nn.road.views import BLOCK, Views, blocks_for, view
+from pcn_ros.nn.road.views import BLOCK_POINTS, Views, blocks_for, make_views
 from pcn_ros.nn.suction import model as suction
 from pcn_ros.nn.suction.faces import Patches
 
@@ -29,7 +29,7 @@ class CompletionGraph(nn.Module):
     def forward(self, points: Tensor, context: Tensor) -> tuple[Tensor, ...]:
         """`points` is (B, input points, 3): here every cluster has the same number."""
         cluster_index = torch.arange(points.shape[0])[:, None].expand(-1, self.blocks_per_cluster).flatten()
-        views = Views(points.reshape(-1, BLOCK, 3), cluster_index, context)
+        views = Views(points.reshape(-1, BLOCK_POINTS, 3), cluster_index, context)
         output = self.model(views, self.output_points, complete_all=True)
         return output.class_ids, output.probabilities, output.boxes, output.surfaces.mT
 
@@ -41,8 +41,8 @@ class CompletionGraph(nn.Module):
             cluster[np.arange(EXAMPLE_CLUSTER_POINTS), flattened_axes] = 0
         for cluster in clusters:
             cluster[:, :2] += rng.uniform(3, 20, 2)
-        input_points = self.blocks_per_cluster * BLOCK
-        views = view(Clusters.join(clusters), input_points)
+        input_points = self.blocks_per_cluster * BLOCK_POINTS
+        views = make_views(Clusters.join(clusters), input_points)
         return fixed_size_points(views, input_points), views.context
 
     def dynamic_shapes(self) -> tuple[Any, ...]:

@@ -13,8 +13,8 @@ from torch.nn import functional
 from pcn_ros.nn.encoders import encoder_class
 from pcn_ros.nn.layers import SpatialTransformer, mlp
 from pcn_ros.nn.ops.convolution import EdgeConv
-from pcn_ros.nn.ops.graph import gather, nearest
-from pcn_ros.nn.runtime.device import send
+from pcn_ros.nn.ops.graph import approximate_knn, gather_neighbours
+from pcn_ros.nn.runtime.device import to_device
 
 
 class Patches(NamedTuple):
@@ -26,7 +26,7 @@ class Patches(NamedTuple):
     facing: Tensor  # (B, P, 3): the normals in the part's frame
 
     def to(self, device: torch.device) -> "Patches":
-        return Patches(*send(self, device))
+        return Patches(*to_device(self, device))
 
 
 class FacePointNet(nn.Module):
@@ -65,7 +65,7 @@ class FaceDgcnn(nn.Module):
 
     def forward(self, patches: Patches) -> Tensor:
         centres = patches.centres
-        graph = nearest(centres, centres, self.neighbour_count)
+        graph = approximate_knn(centres, centres, self.neighbour_count)
         features = self.align(self.align_edges(centres, graph), centres)
         block_outputs: list[Tensor] = []
         for edge_conv, point_mlp in zip(self.edges, self.points, strict=True):
@@ -81,7 +81,7 @@ class FaceDgcnn(nn.Module):
         So neighbours in it are also near each other on the part.
         """
         search_space = torch.cat([centres, features * (1.5 / features.shape[-1] ** 0.5)], -1)
-        return nearest(search_space, search_space, self.neighbour_count)
+        return approximate_knn(search_space, search_space, self.neighbour_count)
 
 
 class MeshConv(nn.Module):
@@ -141,13 +141,13 @@ class MeshNet(nn.Module):
     def _adjacent_faces(self, centres: Tensor, towards_edges: Tensor) -> Tensor:
         """A (B, P, 3) graph of the face beyond each edge, from the (B, P, 3, 3) directions to the edges' middles."""
         beyond_edges = centres[:, :, None] + self.NEIGHBOUR_DISTANCE * functional.normalize(towards_edges, dim=-1)
-        return nearest(beyond_edges.flatten(1, 2), centres, 1).view(towards_edges.shape[:3])
+        return approximate_knn(beyond_edges.flatten(1, 2), centres, 1).view(towards_edges.shape[:3])
 
     def _kernel_correlation(self, normals: Tensor, graph: Tensor) -> Tensor:
         """(B, P, KERNEL_COUNT): how well the normals of a face and of its neighbours match each kernel's."""
         cosines = normals @ functional.normalize(self.kernels).T
         similarity = ((cosines - 1) / self.KERNEL_SIGMA**2).exp()
-        with_neighbours = similarity + gather(similarity, graph).sum(2)
+        with_neighbours = similarity + gather_neighbours(similarity, graph).sum(2)
         return with_neighbours.unflatten(-1, (self.KERNEL_COUNT, -1)).mean(-1)
 
 

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from pcn_ros.classes import DECLINED
 from pcn_ros.geometry import Array, Clusters
-from pcn_ros.nn.road.model import ModelConfig
-from pcn_ros.nn.road.views import MAX_SPAN, Views, view
+from pcn_ros.nn.road.model import CompletionModelConfig
+from pcn_ros.nn.road.views import MAX_SPAN, Views, make_views
 from pcn_ros.training.data.augmentation import mirror_and_jitter, occlude, stretch_clusters
 from pcn_ros.training.data.dataset import LabelledClusters
 
@@ -28,7 +28,9 @@ class ClusterBatch:
 
 
 class ClusterSampler:
-    def __init__(self, dataset: LabelledClusters, config: ModelConfig, batch_size: int, clutter_weight: float) -> None:
+    def __init__(
+        self, dataset: LabelledClusters, config: CompletionModelConfig, batch_size: int, clutter_weight: float
+    ) -> None:
         """`clutter_weight` is how likely a piece of clutter is to be drawn, relative to an object.
 
         Clutter has no true surface, so batches carry surfaces only when the weight is 0.
@@ -56,7 +58,7 @@ class ClusterSampler:
         low, high = clusters.bounds
         fits = (high - low).max(axis=1) <= MAX_SPAN
         indices = indices[fits]
-        views = view(clusters.select(fits), self._config.input_points)
+        views = make_views(clusters.select(fits), self._config.input_points)
         class_ids = torch.from_numpy(self._dataset.class_ids[indices])
         surfaces = None
         if self._with_surfaces:

@@ -9,9 +9,9 @@ import numpy as np
 from pcn_ros.classes import CLASSES
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, sample_surface
-from pcn_ros.io import pairs, part_sets
+from pcn_ros.io import pairs, shapenet_part
 from pcn_ros.io.files import reading
-from pcn_ros.io.labels import SUFFIX, FaceLabels
+from pcn_ros.io.labels import LABEL_FILE_SUFFIX, FaceLabels
 from pcn_ros.io.meshes import read_mesh
 from pcn_ros.training.data import dataset
 from pcn_ros.training.data.mesh_folder import find_meshes
@@ -40,16 +40,16 @@ class CloudSource(NamedTuple):
 def open_source(data: Path, recipe: RecognitionRecipe, report: Callable[[str], None]) -> CloudSource:
     """Recognise the folder's layout, and choose its reader."""
     point_count = OVERSAMPLING * recipe.network.input_points
-    if pairs.holds_pairs(data):
+    if pairs.is_pairs_data_set(data):
         return CloudSource(_read_pairs(data, recipe.scans, point_count), [])
     if recipe.scans:
         raise InputError(f"{data}: `scans` needs pairs of clouds; make them with `pcn_ros data --pairs`")
     if (data / dataset.INDEX).is_file():
         return CloudSource(_read_streets(data), [])
-    label_files = sorted(data.glob(f"[!.]*{SUFFIX}"))
+    label_files = sorted(data.glob(f"[!.]*{LABEL_FILE_SUFFIX}"))
     if label_files:
         return CloudSource(_read_label_files(label_files, point_count), ["bad", "good"])
-    has_part_index = (data / part_sets.CATEGORIES).exists() or (data / part_sets.INDEX).exists()
+    has_part_index = (data / shapenet_part.CATEGORIES).exists() or (data / shapenet_part.INDEX).exists()
     if recipe.task == "labelling" or has_part_index:
         return _read_part_set(data)
     return CloudSource(_read_meshes(data, point_count, report), [])
@@ -85,15 +85,17 @@ def _read_label_files(paths: list[Path], point_count: int) -> Iterator[LabelledC
 
 def _read_part_set(data: Path) -> CloudSource:
     """Read either ShapeNet part layout."""
-    files = part_sets.find_part_files(data)
+    files = shapenet_part.find_part_files(data)
     if not files:
         raise InputError(f"{data}: {NO_LABELS_MESSAGE}")
-    label_names = part_sets.read_label_names(data)
+    label_names = shapenet_part.read_label_names(data)
     clouds = []
     for file in files:
-        points, labels = part_sets.read_part_file(file.path)
+        points, labels = shapenet_part.read_part_file(file.path)
         if label_names and labels.max() >= len(label_names):
-            raise InputError(f"{file.path}: label {labels.max()}, but {part_sets.INDEX} names only {len(label_names)}")
+            raise InputError(
+                f"{file.path}: label {labels.max()}, but {shapenet_part.INDEX} names only {len(label_names)}"
+            )
         clouds.append(LabelledCloud(file.category, file.path.stem, bool(file.tested), points, labels))
     return CloudSource(clouds, label_names) if label_names else _renumber_labels(clouds)
 

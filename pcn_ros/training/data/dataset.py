@@ -10,7 +10,7 @@ import numpy as np
 from pcn_ros.classes import CLASSES
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, index_in_group
-from pcn_ros.io.files import read_data_index, reading, write_mapping
+from pcn_ros.io.files import read_data_index, reading, write_yaml
 
 FORMAT = 1
 INDEX = "dataset.yaml"
@@ -76,7 +76,7 @@ def write_index(folder: Path, shard_count: int, provenance: dict[str, Any]) -> N
         "shards": shard_count,
         **provenance,
     }
-    write_mapping(folder / INDEX, index)
+    write_yaml(folder / INDEX, index)
 
 
 def load_split(folder: Path) -> tuple[LabelledClusters, LabelledClusters]:

@@ -10,7 +10,7 @@ from pcn_ros.classes import CLASSES
 from pcn_ros.errors import InputError
 from pcn_ros.io.files import reading
 from pcn_ros.io.meshes import MESH_SUFFIXES, read_mesh
-from pcn_ros.simulate.shapes import Shape
+from pcn_ros.simulate.shapes import RoadUserShape
 from pcn_ros.training.data.splits import ShapeKey
 
 DEFAULT_CATEGORY = "shapes"  # of a mesh that is in no subfolder
@@ -25,7 +25,7 @@ class SizeLimits(NamedTuple):
     height: tuple[float, float]
 
 
-LIMITS = {
+MESH_SIZE_LIMITS = {
     "car": SizeLimits((2, 7.5), (0.8, 2.8)),
     "van": SizeLimits((3, 8), (1.4, 3.3)),
     "truck": SizeLimits((3.5, 20), (1.6, 5)),
@@ -35,7 +35,7 @@ LIMITS = {
 }
 
 
-def read_road_users(folder: Path, report: Callable[[str], None]) -> dict[str, Shape]:
+def read_road_users(folder: Path, report: Callable[[str], None]) -> dict[str, RoadUserShape]:
     """The usable meshes, by their path in the folder. Each one that is left out is reported."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
@@ -68,12 +68,12 @@ def research_only_files(index: Path) -> set[str]:
         return {row["file"].strip() for row in reader if (row["licence"] or "").strip().lower() == "research-only"}
 
 
-def _read_road_user(path: Path) -> Shape:
+def _read_road_user(path: Path) -> RoadUserShape:
     label = CLASS_OF_FOLDER.get(path.parent.name.lower())
     if label is None:
         raise InputError(f"{path}: '{path.parent.name}' is none of {', '.join(CLASS_OF_FOLDER)}")
     vertices, faces, metres_per_unit = read_mesh(path)
-    shape = Shape.from_mesh(label, vertices * (metres_per_unit or 1), faces)
+    shape = RoadUserShape.from_mesh(label, vertices * (metres_per_unit or 1), faces)
     length, width, height = shape.size
     if not _is_plausible_size(label, length, width, height):
         size = f"{length:.3g} x {width:.3g} x {height:.3g}"
@@ -84,8 +84,8 @@ def _read_road_user(path: Path) -> Shape:
 def _is_plausible_size(label: str, length: float, width: float, height: float) -> bool:
     if label != "pedestrian" and width > length:
         return False
-    shortest, longest = LIMITS[label].longest_side
-    lowest, highest = LIMITS[label].height
+    shortest, longest = MESH_SIZE_LIMITS[label].longest_side
+    lowest, highest = MESH_SIZE_LIMITS[label].height
     return shortest <= max(length, width) <= longest and lowest <= height <= highest and width > MIN_WIDTH
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, sample_surface, z_up_to_y_up
-from pcn_ros.io.files import reading, writing
+from pcn_ros.io.files import atomic_write, reading
 from pcn_ros.io.meshes import read_mesh
 from pcn_ros.io.pairs import write_index, write_shape
 from pcn_ros.rays import RayCaster
@@ -37,7 +37,7 @@ def generate_pairs(
     if restricted:
         report(f"index.csv marks {len(restricted)} files research-only, so a model trained on them is research-only")
 
-    with writing(folder) as scratch, worker_pool(settings.workers) as pool:
+    with atomic_write(folder) as scratch, worker_pool(settings.workers) as pool:
         # Everything goes to `train` at first, because the split depends on which meshes prove usable.
         errors = pool.map(partial(_write_clouds, scratch / "train", settings), meshes.keys(), meshes.values())
         usable = []

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pcn_ros.io.files import writing
-from pcn_ros.io.labels import SUFFIX, FaceLabels
+from pcn_ros.io.files import atomic_write
+from pcn_ros.io.labels import LABEL_FILE_SUFFIX, FaceLabels
 from pcn_ros.settings import DataSettings
 from pcn_ros.simulate.parts import random_part
 from pcn_ros.suction.analyse import SuctionAnalyzer
@@ -16,7 +16,7 @@ from pcn_ros.training.workers import worker_pool
 
 def generate_parts(settings: DataSettings, folder: Path, advance: Callable[[int], None]) -> None:
     """`advance` is called with 1 after each part."""
-    with writing(folder) as scratch, worker_pool(settings.workers) as pool:
+    with atomic_write(folder) as scratch, worker_pool(settings.workers) as pool:
         scratch.mkdir()
         for _ in pool.map(partial(_write_part, scratch, settings.seed), range(settings.parts)):
             advance(1)
@@ -37,4 +37,4 @@ def _write_part(folder: Path, seed: int, number: int) -> None:
         name,
         part.sha256,
     )
-    labels.save(folder / f"{name}{SUFFIX}")
+    labels.save(folder / f"{name}{LABEL_FILE_SUFFIX}")

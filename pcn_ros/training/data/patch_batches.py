@@ -13,14 +13,14 @@ from torch import Tensor
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
 from pcn_ros.io.files import reading
-from pcn_ros.io.labels import SUFFIX, FaceLabels, is_label_file
+from pcn_ros.io.labels import LABEL_FILE_SUFFIX, FaceLabels, is_label_file
 from pcn_ros.nn.suction.faces import Patches
 from pcn_ros.nn.suction.model import SuctionConfig
 from pcn_ros.settings import CupSettings
-from pcn_ros.suction.analyse import SEAL
+from pcn_ros.suction.analyse import SEAL_MODEL_DESCRIPTION
 from pcn_ros.suction.lattice import lattice
 from pcn_ros.suction.patches import Patchwork
-from pcn_ros.suction.seal import Seal
+from pcn_ros.suction.seal import SealModel
 from pcn_ros.suction.surface import Surface
 
 # (8, 2, 2): the ways to rotate and mirror a square.
@@ -41,7 +41,7 @@ class LabelledPatches:
         """Sample the part as inference does. Each sample gets the label of the mesh face that it lies on."""
         surface = Surface.of(labels.vertices, labels.faces, labels.cup_diameter / 2, labelled=True)
         samples = lattice(surface)
-        samples = samples[Seal(surface, CupSettings()).reached(samples)]
+        samples = samples[SealModel(surface, CupSettings()).reachable(samples)]
         nearest_faces = surface.rays.nearest(samples.points)[1]
         mesh_faces = surface.sources[nearest_faces]
         edited = labels.good != labels.computed
@@ -76,7 +76,8 @@ def read_label_folder(folder: Path, config: SuctionConfig, advance: Callable[[in
     paths = sorted(path for path in folder.glob("*") if is_label_file(path) and not path.name.startswith("."))
     if not paths:
         raise InputError(
-            f"{folder}: no label files (*{SUFFIX}); make some with `pcn_ros annotate` or `pcn_ros data --parts N`"
+            f"{folder}: no label files (*{LABEL_FILE_SUFFIX}); "
+            "make some with `pcn_ros annotate` or `pcn_ros data --parts N`"
         )
     parts = []
     digest = hashlib.sha256()
@@ -87,7 +88,7 @@ def read_label_folder(folder: Path, config: SuctionConfig, advance: Callable[[in
             part = LabelledPatches.from_labels(labels, config)
         parts.append(part)
         digest.update(part.good.tobytes())
-        if labels.computed_by != SEAL or not np.array_equal(labels.good, labels.computed):
+        if labels.computed_by != SEAL_MODEL_DESCRIPTION or not np.array_equal(labels.good, labels.computed):
             has_own_rules = True
         advance(len(parts), len(paths))
     return LabelFolder(parts, digest.hexdigest(), has_own_rules)

@@ -11,13 +11,13 @@ from numpy.random import Generator
 
 from pcn_ros.classes import CLASSES, DECLINED
 from pcn_ros.geometry import Array, group_by
-from pcn_ros.io.files import writing
+from pcn_ros.io.files import atomic_write
 from pcn_ros.lidar.segmentation.segmenter import Segmenter
 from pcn_ros.settings import DataSettings
 from pcn_ros.simulate.lidar import Lidar
 from pcn_ros.simulate.scene import SimulatedScan
-from pcn_ros.simulate.shapes import Shape
-from pcn_ros.simulate.street import DRIVE, Street, procedural_shapes
+from pcn_ros.simulate.shapes import RoadUserShape
+from pcn_ros.simulate.street import EGO_PATH_HALF_LENGTH, Street, procedural_shapes
 from pcn_ros.training.data.dataset import NO_SURFACE, SURFACE_POINTS, LabelledClusters, write_index
 from pcn_ros.training.data.mesh_folder import read_road_users
 from pcn_ros.training.workers import worker_pool
@@ -47,7 +47,7 @@ class SimulatedCluster(NamedTuple):
     surface_id: int
 
 
-def generate(
+def generate_streets(
     settings: DataSettings, folder: Path, report: Callable[[str], None], advance: Callable[[int], None]
 ) -> int:
     """Write the data set and return its number of clusters.
@@ -59,7 +59,7 @@ def generate(
     shard_count = max(math.ceil(settings.streets / STREETS_PER_SHARD), 2)
     street_counts = [len(streets) for streets in np.array_split(range(settings.streets), shard_count)]
     total_clusters = 0
-    with writing(folder) as scratch:
+    with atomic_write(folder) as scratch:
         scratch.mkdir()
         write_shard = partial(_write_shard, scratch, settings.seed, list(meshes.values()))
         with worker_pool(settings.workers) as pool:
@@ -71,7 +71,7 @@ def generate(
     return total_clusters
 
 
-def _write_shard(folder: Path, seed: int, meshes: list[Shape], shard: int, street_count: int) -> int:
+def _write_shard(folder: Path, seed: int, meshes: list[RoadUserShape], shard: int, street_count: int) -> int:
     """Simulate one shard's streets, save it, and return its number of clusters."""
     rng = np.random.default_rng([seed, shard])
     shapes = procedural_shapes(SHAPES_PER_STREET * street_count, rng)
@@ -96,25 +96,25 @@ def _write_shard(folder: Path, seed: int, meshes: list[Shape], shard: int, stree
     return len(clusters)
 
 
-def _resize_randomly(shape: Shape, rng: Generator) -> Shape:
+def _resize_randomly(shape: RoadUserShape, rng: Generator) -> RoadUserShape:
     """Vary a mesh's size and proportions, because a few meshes must stand for many vehicles."""
     overall_scale = rng.uniform(0.86, 1.02)
     axis_scales = rng.uniform((0.95, 0.92, 1), (1.04, 1.02, 1.16))
     scale = overall_scale * axis_scales
-    return Shape(shape.label, shape.solid.moved(scale=scale), shape.size * scale)
+    return RoadUserShape(shape.label, shape.solid.moved(scale=scale), shape.size * scale)
 
 
-def _scan_street(shapes: list[Shape], rng: Generator) -> Iterator[SimulatedScan]:
+def _scan_street(shapes: list[RoadUserShape], rng: Generator) -> Iterator[SimulatedScan]:
     """Build one street, and scan it with random sensors from random places."""
     is_ideal = rng.random() < IDEAL_SENSOR_SHARE
     scene = Street(shapes, rng, is_ideal).scene
     for _ in range(SCANS_PER_STREET):
         lidar = Lidar.random(rng, is_ideal)
-        position = np.array([rng.uniform(-DRIVE, DRIVE), 0])
+        position = np.array([rng.uniform(-EGO_PATH_HALF_LENGTH, EGO_PATH_HALF_LENGTH), 0])
         yield scene.scan(lidar, position, rng, tilt=0.008)
 
 
-def _label_clusters(scan: SimulatedScan, shapes: list[Shape], rng: Generator) -> Iterator[SimulatedCluster]:
+def _label_clusters(scan: SimulatedScan, shapes: list[RoadUserShape], rng: Generator) -> Iterator[SimulatedCluster]:
     for point_indices, object_index in _segment(scan, rng):
         if len(point_indices) > MAX_CLUSTER_POINTS:
             point_indices = rng.permutation(point_indices)[:MAX_CLUSTER_POINTS]
@@ -138,18 +138,18 @@ def _segment(scan: SimulatedScan, rng: Generator) -> Iterator[tuple[Array, int]]
         cluster_ids[scan.height > rng.uniform(2.8, 4.5)] = NO_CLUSTER
     use_true_objects = rng.random() < PERFECT_SEGMENTATION_SHARE
 
-    on_segmented_object = (cluster_ids >= 0) & (scan.owner >= 0)
-    points_per_object = np.bincount(scan.owner[on_segmented_object], minlength=len(scan.boxes))
+    on_segmented_object = (cluster_ids >= 0) & (scan.instance_ids >= 0)
+    points_per_object = np.bincount(scan.instance_ids[on_segmented_object], minlength=len(scan.boxes))
     for _, point_indices in _group_points(cluster_ids):
         if np.ptp(scan.points[point_indices], axis=0).max() > MAX_CLUSTER_SPAN:
             continue
-        object_index = _match_object(scan.owner[point_indices], points_per_object)
+        object_index = _match_object(scan.instance_ids[point_indices], points_per_object)
         if object_index == NO_OBJECT or not use_true_objects:
             yield point_indices, object_index
 
     if use_true_objects:
         is_above_ground = scan.height > rng.uniform(0.1, 0.33)
-        for object_index, point_indices in _group_points(np.where(is_above_ground, scan.owner, NO_OBJECT)):
+        for object_index, point_indices in _group_points(np.where(is_above_ground, scan.instance_ids, NO_OBJECT)):
             yield point_indices, object_index
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from pcn_ros.geometry import sample_surface, z_up_to_y_up
-from pcn_ros.io.files import writing
-from pcn_ros.io.part_sets import write_index, write_part_file
+from pcn_ros.io.files import atomic_write
+from pcn_ros.io.shapenet_part import write_index, write_part_file
 from pcn_ros.settings import DataSettings
-from pcn_ros.simulate.shapes import VEHICLES
+from pcn_ros.simulate.shapes import VEHICLE_CLASSES
 from pcn_ros.simulate.solids import Material
 from pcn_ros.simulate.vehicles import vehicle
 
@@ -19,7 +19,7 @@ POINTS_PER_VEHICLE = 2048
 
 def generate_vehicles(settings: DataSettings, folder: Path, advance: Callable[[int], None]) -> None:
     """`advance` is called with 1 after each vehicle."""
-    with writing(folder) as scratch:
+    with atomic_write(folder) as scratch:
         scratch.mkdir()
         for number in range(settings.vehicles):
             _write_vehicle(scratch, settings.seed, number)
@@ -29,7 +29,7 @@ def generate_vehicles(settings: DataSettings, folder: Path, advance: Callable[[i
 
 def _write_vehicle(folder: Path, seed: int, number: int) -> None:
     rng = np.random.default_rng([seed, number])
-    category = VEHICLES[number % len(VEHICLES)]
+    category = VEHICLE_CLASSES[number % len(VEHICLE_CLASSES)]
     solid = vehicle(category, rng).solid
     vertices = z_up_to_y_up(solid.vertices)  # as in ShapeNet
     points, face_indices = sample_surface(vertices[solid.faces], POINTS_PER_VEHICLE, rng)

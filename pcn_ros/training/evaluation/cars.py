@@ -9,12 +9,12 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from pcn_ros.geometry import Array, yaw_matrix
-from pcn_ros.io.kitti_cars import Car
+from pcn_ros.io.kitti_cars import LabelledCar
 from pcn_ros.io.pairs import ScannedShape, read_points
 from pcn_ros.nn.network import CompletionNetwork
 from pcn_ros.nn.ops.chamfer import chamfer, nearest_distances
 from pcn_ros.nn.ops.sampling import resample
-from pcn_ros.nn.road.boxed import SWAP_UP
+from pcn_ros.nn.road.boxed import SWAP_Y_Z
 from pcn_ros.training.evaluation.registration import register_icp
 from pcn_ros.training.evaluation.report import CHAMFER_DEFINITION, Scores
 
@@ -34,7 +34,7 @@ REFERENCE_POINTS = 4096
 
 
 class CompletedCar(NamedTuple):
-    car: Car
+    car: LabelledCar
     output: Array  # (N, 3) in the sensor's frame
 
 
@@ -43,26 +43,26 @@ def read_references(shapes: list[ScannedShape]) -> Tensor:
     rng = np.random.default_rng(0)
     clouds = np.stack([resample(read_points(shape.complete), REFERENCE_POINTS, rng) for shape in shapes])
     lengths = np.ptp(clouds[..., :1], axis=1, keepdims=True)
-    return torch.from_numpy(clouds[..., SWAP_UP] / lengths)
+    return torch.from_numpy(clouds[..., SWAP_Y_Z] / lengths)
 
 
 @torch.no_grad()
-def complete_in_box(network: CompletionNetwork, car: Car) -> Array:
+def complete_in_box(network: CompletionNetwork, car: LabelledCar) -> Array:
     """Run a network for aligned shapes, using the labelled box to align the scan as the PCN paper does.
 
     Return (N, 3) points in the sensor's frame.
     """
     diagonal = np.linalg.norm(car.box[3:6])
-    aligned = car.in_box(car.points)[:, SWAP_UP] / diagonal
-    inputs = resample(aligned, network.plan.input_points, np.random.default_rng(0))
+    aligned = car.to_box_frame(car.points)[:, SWAP_Y_Z] / diagonal
+    inputs = resample(aligned, network.config.input_points, np.random.default_rng(0))
     device = next(network.parameters()).device
     outputs = network(_as_batch(inputs).to(device))
     finest = outputs[-1][0].cpu().numpy()
-    return car.from_box(finest[:, SWAP_UP] * diagonal)
+    return car.to_sensor_frame(finest[:, SWAP_Y_Z] * diagonal)
 
 
 def score_cars(
-    cars: list[Car], outputs: list[Array | None], references: Tensor | None, frame_gap: int
+    cars: list[LabelledCar], outputs: list[Array | None], references: Tensor | None, frame_gap: int
 ) -> Iterator[Scores]:
     """Yield the scores of each scan. An output is None where the model declined.
 
@@ -81,7 +81,7 @@ def score_cars(
         scores = {"completed": 1.0, "fidelity": fidelity}
         if references is not None:
             length = car.box[3]
-            scores["mmd"] = length * _minimal_matching_distance(car.in_box(output) / length, references)
+            scores["mmd"] = length * _minimal_matching_distance(car.to_box_frame(output) / length, references)
         later = tracked.get((car.track, car.frame + frame_gap))
         if later is not None:
             scores |= _score_pair(CompletedCar(car, output), later)
@@ -101,8 +101,8 @@ def _minimal_matching_distance(points: Array, references: Tensor) -> float:
 
 
 def _score_pair(earlier: CompletedCar, later: CompletedCar) -> Scores:
-    earlier_shape = _as_batch(earlier.car.in_box(earlier.output))
-    later_shape = _as_batch(later.car.in_box(later.output))
+    earlier_shape = _as_batch(earlier.car.to_box_frame(earlier.output))
+    later_shape = _as_batch(later.car.to_box_frame(later.output))
 
     rotation, translation = register_icp(earlier.output.astype(float), later.output.astype(float))
     inverse_true_rotation = yaw_matrix(earlier.car.box[6] - later.car.box[6])

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 
 from pcn_ros.errors import InputError, OutputError, SettingsError
-from pcn_ros.io.files import read_mapping, reading, writing
+from pcn_ros.io.files import atomic_write, read_yaml, reading
 from pcn_ros.io.pairs import fingerprint, read_split
-from pcn_ros.io.shipped import CONFIG, RUN
+from pcn_ros.io.shipped import CONFIG_FILE, RUN_FILE
 from pcn_ros.nn.runtime.device import choose_device
 from pcn_ros.settings import ComparisonSettings, EvaluationSettings
 from pcn_ros.training.evaluation.evaluate import evaluate
@@ -57,7 +57,7 @@ def compare(settings: ComparisonSettings, data: Path, folder: Path, advance: Cal
     scores = _run_all(recipes, data, folder, settings, advance)
 
     text = _format_tables(tables, scores, settings.seeds)
-    with writing(folder / "tables.md", overwrite=True) as scratch:
+    with atomic_write(folder / "tables.md", overwrite=True) as scratch:
         scratch.write_text(text, "utf-8")
     return text
 
@@ -88,7 +88,7 @@ def _load_recipes(tables: dict[str, ThesisTable], settings: ComparisonSettings) 
 
 def _check_reusable(run_folder: Path, recipe: AnyRecipe, data_fingerprint: str) -> None:
     """Refuse a folder that holds a run of another recipe or on other data."""
-    record = read_mapping(run_folder / RUN) if (run_folder / RUN).exists() else None
+    record = read_yaml(run_folder / RUN_FILE) if (run_folder / RUN_FILE).exists() else None
     if not record:
         return
     if not is_same_recipe(record["recipe"], recipe) or record["data"].get("sha256") != data_fingerprint:
@@ -115,7 +115,7 @@ def _run_all(
 def _train_and_evaluate(recipe: AnyRecipe, data: Path, run_folder: Path, device: str, threads: int) -> Scores:
     """Do whichever of the two is not done yet, and return the scores over all test scans."""
     torch.set_num_threads(threads)
-    if not (run_folder / CONFIG).exists():
+    if not (run_folder / CONFIG_FILE).exists():
         train(recipe, data, run_folder, device, resume=True, progress=lambda *_: None)
     report_folder = run_folder / "test"
     if not report_folder.exists():

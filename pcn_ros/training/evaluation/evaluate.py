@@ -11,15 +11,15 @@ from torch import Tensor, nn
 
 from pcn_ros.errors import InputError, ModelError
 from pcn_ros.geometry import Array
-from pcn_ros.io.files import read_mapping
-from pcn_ros.io.kitti_cars import LABELS, Car, read_cars
-from pcn_ros.io.pairs import ScannedShape, fingerprint, holds_pairs, read_split
-from pcn_ros.io.shipped import RUN
+from pcn_ros.io.files import read_yaml
+from pcn_ros.io.kitti_cars import TRACKLETS_FILE, LabelledCar, read_cars
+from pcn_ros.io.pairs import ScannedShape, fingerprint, is_pairs_data_set, read_split
+from pcn_ros.io.shipped import RUN_FILE
 from pcn_ros.lidar.completer import Completer
 from pcn_ros.nn.network import CompletionNetwork
 from pcn_ros.nn.recognition import BUILDERS, RecognitionModel
-from pcn_ros.nn.road.boxed import SWAP_UP
-from pcn_ros.nn.road.model import TASK, AlignedModel, build_either
+from pcn_ros.nn.road.boxed import SWAP_Y_Z
+from pcn_ros.nn.road.model import TASK, AlignedModel, build_completion_model
 from pcn_ros.nn.runtime.device import choose_device
 from pcn_ros.nn.runtime.model_folder import load_model
 from pcn_ros.settings import EvaluationSettings
@@ -49,7 +49,7 @@ def evaluate(
 ) -> EvaluationReport:
     """Score models, given by shipped name or by folder. `report` receives warnings."""
     device = choose_device(settings.device)
-    builders: dict[str, Callable[[dict[str, Any]], nn.Module]] = {TASK: build_either, **BUILDERS}
+    builders: dict[str, Callable[[dict[str, Any]], nn.Module]] = {TASK: build_completion_model, **BUILDERS}
     loaded = {name: load_model(name, builders).to(device) for name in models}
     if not data.exists():
         raise InputError(f"{data}: no such file or folder")
@@ -61,11 +61,13 @@ def evaluate(
     if recognition_models:
         return evaluate_recognition(recognition_models, data, report)
     networks = {name: model.shape if isinstance(model, AlignedModel) else None for name, model in loaded.items()}
-    if holds_pairs(data):
+    if is_pairs_data_set(data):
         return _evaluate_on_shapes(networks, data, settings, advance)
-    if data.suffix.lower() == ".npz" or any(data.rglob(LABELS)) or any(data.rglob("*.bin")):
+    if data.suffix.lower() == ".npz" or any(data.rglob(TRACKLETS_FILE)) or any(data.rglob("*.bin")):
         return _evaluate_on_cars(networks, data, settings, advance)
-    raise InputError(f"{data}: neither pairs of clouds (`pcn_ros data --pairs`) nor a KITTI drive with {LABELS}")
+    raise InputError(
+        f"{data}: neither pairs of clouds (`pcn_ros data --pairs`) nor a KITTI drive with {TRACKLETS_FILE}"
+    )
 
 
 def _evaluate_on_shapes(
@@ -98,8 +100,8 @@ def _evaluate_on_shapes(
 
 
 def _was_trained_on(model: str, shapes: list[ScannedShape]) -> bool:
-    record = Path(model).expanduser() / RUN
-    return record.is_file() and read_mapping(record).get("data", {}).get("sha256") == fingerprint(shapes)
+    record = Path(model).expanduser() / RUN_FILE
+    return record.is_file() and read_yaml(record).get("data", {}).get("sha256") == fingerprint(shapes)
 
 
 def _score_shapes(
@@ -147,7 +149,7 @@ def _read_reference_cars(pairs_folder: str) -> Tensor:
     return read_references(car_shapes)
 
 
-def _complete_cars(networks: AlignedNetworks, cars: list[Car], device: str) -> CarOutputs:
+def _complete_cars(networks: AlignedNetworks, cars: list[LabelledCar], device: str) -> CarOutputs:
     outputs: CarOutputs = {NO_COMPLETION: [car.points for car in cars]}
     for name, network in networks.items():
         if network is None:
@@ -158,7 +160,7 @@ def _complete_cars(networks: AlignedNetworks, cars: list[Car], device: str) -> C
     return outputs
 
 
-def _car_pictures(cars: list[Car], outputs: CarOutputs) -> dict[str, dict[str, Array]]:
+def _car_pictures(cars: list[LabelledCar], outputs: CarOutputs) -> dict[str, dict[str, Array]]:
     """The sheet's rows: cars at even quantiles from the sparsest scan to the densest."""
     by_point_count = np.argsort([len(car.points) for car in cars])
     ranks = ((np.arange(PICTURED_CARS) + 0.5) * len(cars) / PICTURED_CARS).astype(int)
@@ -169,6 +171,6 @@ def _car_pictures(cars: list[Car], outputs: CarOutputs) -> dict[str, dict[str, A
         for name, clouds in outputs.items():
             output = clouds[index]
             shown = car.points if output is None else output
-            sheet_row[name] = car.in_box(shown)[:, SWAP_UP]
+            sheet_row[name] = car.to_box_frame(shown)[:, SWAP_Y_Z]
         pictures[f"{len(car.points)} points"] = sheet_row
     return pictures

@@ -10,8 +10,8 @@ import torch
 
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
-from pcn_ros.io.files import read_mapping, reading
-from pcn_ros.io.shipped import RUN
+from pcn_ros.io.files import read_yaml, reading
+from pcn_ros.io.shipped import RUN_FILE
 from pcn_ros.nn.ops.sampling import resample
 from pcn_ros.nn.recognition import RecognitionModel, to_unit_ball
 from pcn_ros.training.data.augmentation import rotate_cloud
@@ -55,8 +55,8 @@ def evaluate_recognition(
 
 def _recipe_of(name: str, model: RecognitionModel) -> RecognitionRecipe:
     """The recipe that the model trained with, or the default one if its folder has no record of the run."""
-    record_path = Path(name).expanduser() / RUN
-    record = read_mapping(record_path) if record_path.exists() else {"recipe": {}}
+    record_path = Path(name).expanduser() / RUN_FILE
+    record = read_yaml(record_path) if record_path.exists() else {"recipe": {}}
     with reading(record_path, "record of a run"):
         values = {**record["recipe"], "task": model.task, "network": model.config.network}
         return RecognitionRecipe.checked(**values)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from pcn_ros.geometry import Array
-from pcn_ros.io.files import writing
+from pcn_ros.io.files import atomic_write
 from pcn_ros.viewer.sheet import draw_sheet
 
 FORMAT = 1
@@ -64,7 +64,7 @@ class EvaluationReport:
         return markdown_table(["model", *categories], rows)
 
     def save(self, folder: Path) -> None:
-        with writing(folder) as scratch:
+        with atomic_write(folder) as scratch:
             scratch.mkdir()
             (scratch / "report.json").write_text(self.as_json() + "\n", "utf-8")
             (scratch / "tables.md").write_text(self.as_tables() + "\n", "utf-8")

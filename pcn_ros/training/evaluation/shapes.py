@@ -35,7 +35,7 @@ class ScoredScan(NamedTuple):
 @torch.no_grad()
 def score_shape(network: CompletionNetwork, shape: ScannedShape, max_scans: int | None = None) -> Iterator[ScoredScan]:
     """Yield one result for each scan. Models with the same input size get the same points of it."""
-    config = network.plan
+    config = network.config
     device = next(network.parameters()).device
     complete = read_points(shape.complete)
     truth = torch.from_numpy(complete)[None]

@@ -62,7 +62,7 @@ class AlignedJob:
 
     def validate(self) -> dict[str, float]:
         network = self._aligned.cpu().eval().shape
-        scan_budget = VALIDATION_POINTS // max(network.plan.points, SMALL_CLOUD_POINTS)
+        scan_budget = VALIDATION_POINTS // max(network.config.points, SMALL_CLOUD_POINTS)
         stride = len(self._validation_shapes) // scan_budget + 1
         shapes = self._validation_shapes[::stride]
         scans_per_shape = scan_budget // len(shapes)

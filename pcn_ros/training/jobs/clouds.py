@@ -46,7 +46,7 @@ class CloudTask(TrainingTask):
         predict: Callable[[Any], CloudPrediction],
     ) -> None:
         """In staged training, each output gets an equal share of `stage.steps`."""
-        output_names: list[str] = list(network.plan.outputs)
+        output_names: list[str] = list(network.config.outputs)
         if stage_name in output_names:
             level = output_names.index(stage_name)
             stage_share = stage.with_steps(stage.steps // len(output_names))

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from pcn_ros.classes import DECLINED
-from pcn_ros.io.files import read_mapping
-from pcn_ros.nn.road.boxed import SWAP_UP, dense_points
+from pcn_ros.io.files import read_yaml
+from pcn_ros.nn.road.boxed import SWAP_Y_Z, fixed_count_points
 from pcn_ros.nn.road.model import CompletionModel
 from pcn_ros.training.data.batches import ClusterBatch, ClusterSampler
 from pcn_ros.training.data.dataset import INDEX, load_split
@@ -45,11 +45,11 @@ class ShapeTask(TrainingTask):
         boxes, truth = estimate_boxes_and_targets(self.model, batch)
         points = self.network(batch.views, batch.class_ids, boxes, OUTPUT_POINTS)  # (B, 3, OUTPUT_POINTS)
         clouds = {
-            "input": dense_points(batch.views, boxes, SHOWN_INPUT_POINTS),
+            "input": fixed_count_points(batch.views, boxes, SHOWN_INPUT_POINTS),
             "output": points.detach().mT,
             "truth": truth,
         }
-        self.sample_clouds = {name: cloud[..., SWAP_UP] for name, cloud in clouds.items()}
+        self.sample_clouds = {name: cloud[..., SWAP_Y_Z] for name, cloud in clouds.items()}
         # The second half of the points is the mirror image of the first.
         half_shape = points[..., : OUTPUT_POINTS // 2].mT
         return shape_losses(half_shape, truth, boxes[:, 3:6])
@@ -61,7 +61,7 @@ class CompletionJob:
         self._training_set, self._held_out = load_split(data)
         self.model = CompletionModel(recipe.model)
         self.stage_names = ["pose", "shape"]
-        self.data_summary = read_mapping(data / INDEX)
+        self.data_summary = read_yaml(data / INDEX)
         self.validated_on = "held-out simulated streets"
 
     def build_stage(self, name: str) -> tuple[TrainingTask, DrawBatch]:

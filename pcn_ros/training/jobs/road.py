@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from pcn_ros.errors import SettingsError
-from pcn_ros.io.files import read_mapping
+from pcn_ros.io.files import read_yaml
 from pcn_ros.nn.ops.chamfer import chamfer
 from pcn_ros.nn.road.boxed import BoxedNetwork, to_aligned
 from pcn_ros.nn.road.model import CompletionModel
@@ -35,7 +35,7 @@ class RoadJob:
 
         self._training_set, self._held_out = load_split(data)
         self.stage_names = cloud_stage_names(recipe)
-        self.data_summary = read_mapping(data / INDEX)
+        self.data_summary = read_yaml(data / INDEX)
         self.validated_on = "held-out simulated streets"
 
     def build_stage(self, name: str) -> tuple[TrainingTask, DrawBatch]:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pcn_ros.errors import InputError, ModelError
-from pcn_ros.nn.ops.graph import gather, nearest
+from pcn_ros.nn.ops.graph import approximate_knn, gather_neighbours
 from pcn_ros.nn.suction.model import SuctionConfig, SuctionModel
 from pcn_ros.suction.network import predict
 from pcn_ros.training.data.patch_batches import LabelledPatches, PatchBatch, PatchSampler, read_label_folder
@@ -47,10 +47,10 @@ class ReliefTask(TrainingTask):
 
 def _measure_relief(centres: Tensor, normals: Tensor) -> Tensor:
     """(B, P, RELIEF_FEATURES) from (B, P, 3) faces: how one-sided, uneven and curved each neighbourhood is."""
-    neighbours = nearest(centres, centres, RELIEF_NEIGHBOURS)
-    offsets = gather(centres, neighbours) - centres[:, :, None]
+    neighbours = approximate_knn(centres, centres, RELIEF_NEIGHBOURS)
+    offsets = gather_neighbours(centres, neighbours) - centres[:, :, None]
     heights = (offsets * normals[:, :, None]).sum(3)
-    normal_cosines = (gather(normals, neighbours) * normals[:, :, None]).sum(3)
+    normal_cosines = (gather_neighbours(normals, neighbours) * normals[:, :, None]).sum(3)
 
     centroid_offset = offsets.mean(2).norm(dim=2)
     max_height = heights.abs().amax(2)

@@ -26,10 +26,10 @@ def scan_three_cars(lidar=None, seed=0):
 
 
 def assert_each_car_is_one_cluster(ids, scan):
-    assert (ids[scan.owner == GROUND] >= 0).mean() < 0.01
+    assert (ids[scan.instance_ids == GROUND] >= 0).mean() < 0.01
     main_ids = set()
     for car in range(3):
-        car_ids, counts = np.unique(ids[(scan.owner == car) & (scan.height > 0.35)], return_counts=True)
+        car_ids, counts = np.unique(ids[(scan.instance_ids == car) & (scan.height > 0.35)], return_counts=True)
         assert counts.max() > 0.9 * counts.sum()
         main_ids.add(car_ids[counts.argmax()])
     assert len(main_ids - {-1}) == 3
@@ -59,7 +59,7 @@ def test_cars_are_found_on_a_slope_with_reflections_under_the_road():
     scan = scan_three_cars()
     points = scan.points.copy()
     points[:, 2] += 0.06 * points[:, 0]
-    reflections = np.flatnonzero(scan.owner == GROUND)[::2000]
+    reflections = np.flatnonzero(scan.instance_ids == GROUND)[::2000]
     points[reflections, 2] -= 3
     assert_each_car_is_one_cluster(Segmenter().label(points), scan)
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from synthetic_scans import SETTINGS, car, clutter, detections_of, person, tracks_at
 
-from pcn_ros.lidar.tracking.association import NO_OWNER, Association, associate, outside
+from pcn_ros.geometry import distance_outside_footprint
+from pcn_ros.lidar.tracking.association import NO_OWNER, Association, associate
 
 
 def owners_and_hits(tracks, *box_clusters):
@@ -110,4 +111,6 @@ def test_a_cluster_is_not_merged_with_a_track_that_has_its_own():
 
 def test_outside_is_the_distance_past_the_footprint():
     boxes = np.tile(car(yaw=np.pi / 2).box, (3, 1))
-    assert outside(boxes, np.array([[10, 0, 9], [12, 0, 0], [10, 2.5, 0]])) == pytest.approx([-1, 1, 0.5])
+    assert distance_outside_footprint(boxes, np.array([[10, 0, 9], [12, 0, 0], [10, 2.5, 0]])) == pytest.approx(
+        [-1, 1, 0.5]
+    )

@@ -8,14 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 from support.common import cloud, seen_object
-from support.drives import TENTH, row_at, scan_of, shape
+from support.drives import SCAN_PERIOD_NS, object_index_at, road_user_mesh, simulate_scan
 
 from pcn_ros import PcnError, Pipeline, Segmenter
 from pcn_ros.classes import CLASSES
 from pcn_ros.cloud import points_of
 from pcn_ros.geometry import rotate_z
 from pcn_ros.lidar.objects import UNTRACKED
-from pcn_ros.simulate.solids import block
+from pcn_ros.simulate.solids import cuboid
 from pcn_ros.simulate.street import demo_drive
 
 # How far the sensor moves between two scans of the `street` fixture (m).
@@ -26,7 +26,7 @@ def run_drive(clouds, **options):
     """The pipeline's result for each raw cloud, at 10 Hz."""
     segmenter = Segmenter()
     pipeline = Pipeline(**options)
-    return [pipeline.step(segmenter.step(points), i * TENTH, "lidar") for i, points in enumerate(clouds)]
+    return [pipeline.step(segmenter.step(points), i * SCAN_PERIOD_NS, "lidar") for i, points in enumerate(clouds)]
 
 
 def generated_points(result, index):
@@ -39,7 +39,7 @@ def history(results, scans, road_user, attribute, within=1.0):
     """An attribute of the object at one road user's true box, for each scan in which there is such an object."""
     values = []
     for result, scan in zip(results, scans, strict=True):
-        index = row_at(result, scan.boxes[road_user], within)
+        index = object_index_at(result, scan.boxes[road_user], within)
         if index is not None:
             values.append(getattr(result, attribute)[index])
     return np.array(values)
@@ -52,7 +52,7 @@ def street():
 
 def test_a_car_keeps_its_id_class_size_and_heading_and_has_its_velocity():
     # The car falls back past the sensor at 12 m/s.
-    scans = [scan_of([("car", 18 - 1.2 * i, 4, 0)], ideal=False, seed=i) for i in range(25)]
+    scans = [simulate_scan([("car", 18 - 1.2 * i, 4, 0)], ideal=False, seed=i) for i in range(25)]
     tracked = run_drive([scan.points for scan in scans], track=True)
     untracked = run_drive([scan.points for scan in scans], track=False)
 
@@ -82,11 +82,11 @@ def test_the_first_scan_gives_the_same_objects_as_without_tracking(street):
 
 
 def test_a_car_that_becomes_mostly_hidden_is_still_completed():
-    walls = [block((9, -6, 0), (9.2, 1.0, 3)), block((9, 1.6, 0), (9.2, 8, 3))]
+    walls = [cuboid((9, -6, 0), (9.2, 1.0, 3)), cuboid((9, 1.6, 0), (9.2, 8, 3))]
     car = ("car", 14, 2, np.pi / 2)
-    scans = [scan_of([car], walls if i >= 6 else [], seed=i) for i in range(9)]
+    scans = [simulate_scan([car], walls if i >= 6 else [], seed=i) for i in range(9)]
     box = scans[-1].boxes[0]
-    unit_surface = shape("car", 0).outer_surface(2000, np.random.default_rng(0))
+    unit_surface = road_user_mesh("car", 0).outer_surface(2000, np.random.default_rng(0))
     true_surface = rotate_z(unit_surface * box[3:6], box[6]) + box[:3]
 
     def surface_error(track):
@@ -107,7 +107,7 @@ def test_the_generated_surface_holds_points_of_earlier_scans():
         return (distances < 0.002).sum()
 
     assert measured_points_in_surface(0) < 5
-    assert measured_points_in_surface(TENTH) > 40
+    assert measured_points_in_surface(SCAN_PERIOD_NS) > 40
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_two_road_users_that_pass_each_other_keep_their_ids(label, speed, gap, s
             return [(label, 12, offset, np.pi / 2), (label, 12 + gap, -offset, -np.pi / 2)]
         return [(label, 20 + offset, gap / 2, 0), (label, 20 - offset, -gap / 2, np.pi)]
 
-    scans = [scan_of(road_users((i - scan_count / 2) * speed / 10), seed=i) for i in range(scan_count)]
+    scans = [simulate_scan(road_users((i - scan_count / 2) * speed / 10), seed=i) for i in range(scan_count)]
     results = run_drive([scan.points for scan in scans], points=256)
     first_ids, second_ids = (history(results, scans, user, "track_ids", min(gap / 2, 1)) for user in (0, 1))
     assert min(len(first_ids), len(second_ids)) > scan_count / 2
@@ -144,11 +144,11 @@ def test_people_who_brush_past_each_other_never_swap_ids(yaws, speed, gap, dista
     for i in range(36):
         positions = distance + sideways_offsets + headings * speed * (i - 18) / 10
         people = [("pedestrian", xy.real, xy.imag, yaw) for xy, yaw in zip(positions, yaws, strict=True)]
-        scans.append(scan_of(people, seed=i))
+        scans.append(simulate_scan(people, seed=i))
     results = run_drive([scan.points for scan in scans], points=256)
 
     def ids_in_scan(i):
-        return [results[i].track_ids[row_at(results[i], box)] for box in scans[i].boxes]
+        return [results[i].track_ids[object_index_at(results[i], box)] for box in scans[i].boxes]
 
     before, after = ids_in_scan(2), ids_in_scan(-1)
     assert before[0] != after[1]
@@ -157,9 +157,9 @@ def test_people_who_brush_past_each_other_never_swap_ids(yaws, speed, gap, dista
 
 @pytest.mark.parametrize("merged_scans", [range(0), range(15, 24)])
 def test_a_parked_car_and_a_person_who_walks_close_along_it_keep_their_ids(merged_scans):
-    person_x = 12 - shape("car", 0).size[1] / 2 - 0.3 - shape("pedestrian", 1).size[1] / 2
+    person_x = 12 - road_user_mesh("car", 0).size[1] / 2 - 0.3 - road_user_mesh("pedestrian", 1).size[1] / 2
     scans = [
-        scan_of([("car", 12, 0, np.pi / 2), ("pedestrian", person_x, 0.11 * i - 3.2, np.pi / 2)], seed=i)
+        simulate_scan([("car", 12, 0, np.pi / 2), ("pedestrian", person_x, 0.11 * i - 3.2, np.pi / 2)], seed=i)
         for i in range(50)
     ]
     pipeline = Pipeline(points=256)
@@ -168,7 +168,7 @@ def test_a_parked_car_and_a_person_who_walks_close_along_it_keep_their_ids(merge
         clusters = Segmenter().step(scan.points)
         if i in merged_scans:
             clusters["cluster_id"] = 0
-        results.append(pipeline.step(clusters, i * TENTH))
+        results.append(pipeline.step(clusters, i * SCAN_PERIOD_NS))
 
     car_ids, person_ids = (history(results, scans, user, "track_ids", within=0.6) for user in (0, 1))
     car_lengths = history(results, scans, 0, "boxes", within=0.6)[:, 3]
@@ -184,7 +184,7 @@ def test_a_newcomer_where_a_car_was_last_seen_gets_its_own_track(label):
     newcomer_points, _ = seen_object(label)
     clouds = [car_points] * 10 + [np.zeros((0, 3))] * 5 + [newcomer_points] * 15
     pipeline = Pipeline(points=256)
-    results = [pipeline.step(points, i * TENTH) for i, points in enumerate(clouds)]
+    results = [pipeline.step(points, i * SCAN_PERIOD_NS) for i, points in enumerate(clouds)]
     for result in results[15:]:
         assert result.track_ids.tolist() == [1]
         assert result.class_ids.tolist() == [CLASSES.index(label)]
@@ -212,8 +212,8 @@ def test_parked_cars_keep_their_ids_at_29_m_per_second_and_in_a_sharp_turn(stree
 def test_tracks_end_when_time_jumps_or_the_frame_changes_and_ids_are_not_reused(tenths, frame, survives):
     points, _ = seen_object()
     pipeline = Pipeline(points=256)
-    assert pipeline.step(points, 10 * TENTH, "a").track_ids.tolist() == [0]
-    assert pipeline.step(points, tenths * TENTH, frame).track_ids.tolist() == [0 if survives else 1]
+    assert pipeline.step(points, 10 * SCAN_PERIOD_NS, "a").track_ids.tolist() == [0]
+    assert pipeline.step(points, tenths * SCAN_PERIOD_NS, frame).track_ids.tolist() == [0 if survives else 1]
 
 
 def test_a_scan_of_another_place_gets_new_ids(street):
@@ -260,7 +260,7 @@ def test_any_sequence_keeps_every_point_and_publishes_each_track_once(scans):
     stamp = 0
     for tenths, road_users in scans:
         measured = clustered_cloud(road_users)
-        stamp += tenths * TENTH
+        stamp += tenths * SCAN_PERIOD_NS
         result = pipeline.step(measured, stamp)
         output = result.scan.rows
         assert len(output) == len(measured) + 256 * len(result.boxes)

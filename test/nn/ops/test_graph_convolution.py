@@ -6,14 +6,14 @@ from support.shapes import points_in_unit_ball
 from torch import nn
 
 from pcn_ros.nn.ops.convolution import GaussianEdge, Neighbourhood, OffsetEdge, convolve
-from pcn_ros.nn.ops.graph import gather, interpolate, nearest
+from pcn_ros.nn.ops.graph import approximate_knn, gather_neighbours, interpolate
 
 REDUCTIONS = {"max": torch.amax, "sum": torch.sum}
 
 
 def knn_neighbourhood(centres, points, count):
-    graph = nearest(centres, points, count)
-    return Neighbourhood(graph, gather(points, graph) - centres[:, :, None])
+    graph = approximate_knn(centres, points, count)
+    return Neighbourhood(graph, gather_neighbours(points, graph) - centres[:, :, None])
 
 
 def test_the_graph_convolution_is_conv2d_on_a_pixel_grid():
@@ -38,7 +38,9 @@ def test_the_offset_edge_works_with_either_aggregation(aggregation):
     neighbourhood = knn_neighbourhood(points, points, 6)
     edge = OffsetEdge(5, 8)
 
-    hidden = edge.from_features(gather(features, neighbourhood.graph)) + edge.from_offset(2 * neighbourhood.offsets)
+    hidden = edge.from_features(gather_neighbours(features, neighbourhood.graph)) + edge.from_offset(
+        2 * neighbourhood.offsets
+    )
     expected = REDUCTIONS[aggregation](edge.widen(hidden.relu()), 2)
     assert torch.allclose(convolve(features, neighbourhood, edge, aggregation), expected, atol=1e-5)
 
@@ -52,7 +54,7 @@ def test_the_gaussian_edge_works_with_either_aggregation(aggregation):
 
     standard_scores = (neighbourhood.offsets[..., None, :] - edge.means) / 0.5
     weights = (-standard_scores.square().sum(4) / 2).exp()
-    messages = weights[..., None] * gather(features, neighbourhood.graph)[..., None, :]
+    messages = weights[..., None] * gather_neighbours(features, neighbourhood.graph)[..., None, :]
     expected = edge.matrices(REDUCTIONS[aggregation](messages, 2).flatten(2))
     assert torch.allclose(convolve(features, neighbourhood, edge, aggregation), expected, atol=1e-4)
 

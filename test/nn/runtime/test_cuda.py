@@ -12,7 +12,7 @@ from support.shapes import ROAD_MODELS
 from pcn_ros import Completer, Pipeline
 from pcn_ros.geometry import rotate_z
 from pcn_ros.nn.ops.chamfer import chamfer
-from pcn_ros.nn.ops.graph import nearest
+from pcn_ros.nn.ops.graph import approximate_knn
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -72,7 +72,7 @@ def test_cuda_neighbours_and_chamfer_distance_never_synchronise_with_the_host():
     points, others = torch.rand(2, 4, 2048, 3, device="cuda", requires_grad=True)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        graph = nearest(points, others, 8)
+        graph = approximate_knn(points, others, 8)
         loss = chamfer(points, others).sum()
         loss.backward()
     finally:

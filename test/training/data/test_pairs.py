@@ -5,7 +5,7 @@ import pytest
 import trimesh
 from scipy.spatial import cKDTree
 from support.common import run_cli
-from support.shapes import tiny, write_meshes
+from support.shapes import tiny_recipe, write_meshes
 
 from pcn_ros.io.pairs import read_points, read_split
 from pcn_ros.training.data import pair_batches
@@ -72,7 +72,7 @@ def test_only_the_stated_share_of_complete_clouds_is_read_and_none_by_a_pretext(
         return read_points(path)
 
     monkeypatch.setattr(pair_batches, "read_points", recording_read_points)
-    recipe = tiny("less_data", tmp_path, shape={"batch": 200})
+    recipe = tiny_recipe("less_data", tmp_path, shape={"batch": 200})
     sampler = pair_batches.PairSampler(read_split(pairs, "train"), recipe)
     sampler.draw_classes(np.random.default_rng(0))
     sampler.draw_occluded(np.random.default_rng(0))

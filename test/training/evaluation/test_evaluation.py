@@ -8,16 +8,16 @@ import torch
 from PIL import Image
 from scipy.spatial import cKDTree
 from support.common import BIN, run_cli, seen_object, wait_until
-from support.shapes import tiny, tiny_file
+from support.shapes import tiny_recipe, write_tiny_recipe
 from support.training import train_for_metrics
 
 from pcn_ros import PcnError
 from pcn_ros.geometry import rotate_z, yaw_matrix
-from pcn_ros.io.kitti_cars import Car, read_cars
+from pcn_ros.io.kitti_cars import LabelledCar, read_cars
 from pcn_ros.io.pairs import read_points, read_split
 from pcn_ros.nn.ops.sampling import resample
 from pcn_ros.nn.recognition import RecognitionConfig, RecognitionModel
-from pcn_ros.nn.road.model import build_either
+from pcn_ros.nn.road.model import build_completion_model
 from pcn_ros.nn.runtime.model_folder import load_model
 from pcn_ros.settings import EvaluationSettings
 from pcn_ros.training.data.classification_sources import LabelledCloud
@@ -31,7 +31,7 @@ from pcn_ros.training.evaluation.report import markdown_table
 @pytest.fixture(scope="module")
 def aligned_model(pairs, tmp_path_factory):
     folder = tmp_path_factory.mktemp("aligned")
-    train_for_metrics(tiny("pcn", folder), pairs, folder / "run")
+    train_for_metrics(tiny_recipe("pcn", folder), pairs, folder / "run")
     return folder / "run"
 
 
@@ -63,7 +63,7 @@ def scores_of(models, data, **settings):
 
 def scipy_chamfer(model_folder, shapes):
     """The mean Chamfer distance over the shapes' scans, computed independently of pcn_ros's own."""
-    network = load_model(str(model_folder), {"completion": build_either}).shape
+    network = load_model(str(model_folder), {"completion": build_completion_model}).shape
     directed_means = []
     for shape in shapes:
         truth = read_points(shape.complete)
@@ -133,7 +133,10 @@ def test_a_perfect_completion_has_no_error_and_a_declined_scan_has_no_other_scor
     true_shape = 4 * references[3].numpy()
     boxes = [np.array([10, 3, -1, 4, 2, 1.5, 0.4]), np.array([9, 2, -1, 4, 2, 1.5, 0.5]), np.ones(7)]
     outputs = [rotate_z(true_shape, box[6]) + box[:3] for box in boxes]
-    cars = [Car(output[:100], box, "a", frame) for frame, (output, box) in enumerate(zip(outputs, boxes, strict=True))]
+    cars = [
+        LabelledCar(output[:100], box, "a", frame)
+        for frame, (output, box) in enumerate(zip(outputs, boxes, strict=True))
+    ]
     outputs[2] = None
 
     paired, unpaired, declined = score_cars(cars, outputs, references, frame_gap=1)
@@ -169,7 +172,7 @@ def test_markup_in_a_table_cell_is_escaped():
 
 def test_one_command_rebuilds_a_table_and_refuses_runs_of_another_size(pairs, tmp_path):
     command = ["tables", "--data", pairs, "-o", tmp_path / "runs", "--table", "10a", "--seeds", 2, "--size"]
-    result = run_cli(*command, tiny_file(tmp_path))
+    result = run_cli(*command, write_tiny_recipe(tmp_path))
     assert result.returncode == 0, result.stderr
 
     distances = []
@@ -187,7 +190,7 @@ def test_one_command_rebuilds_a_table_and_refuses_runs_of_another_size(pairs, tm
 
 
 def test_stopping_the_tables_command_stops_its_runs(pairs, tmp_path):
-    endless_recipe = tiny_file(tmp_path, shape={"steps": 10**6})
+    endless_recipe = write_tiny_recipe(tmp_path, shape={"steps": 10**6})
     command = [BIN / "pcn_ros", "tables", "--data", pairs, "-o", tmp_path / "runs", "--size", endless_recipe]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
     wait_until((tmp_path / "runs/pcn-0/checkpoint.pt").exists, "a checkpoint", 120)

@@ -11,7 +11,7 @@ from support.training import train_for_metrics
 from pcn_ros import Completer, PcnError, Recogniser
 from pcn_ros.geometry import z_up_to_y_up
 from pcn_ros.io.clouds import read_cloud, write_cloud
-from pcn_ros.io.part_sets import read_part_file
+from pcn_ros.io.shapenet_part import read_part_file
 from pcn_ros.nn import ENCODERS
 from pcn_ros.nn.recognition import RecognitionModel
 from pcn_ros.simulate.solids import Material

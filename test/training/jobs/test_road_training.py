@@ -6,7 +6,7 @@ import torch
 import trimesh
 import yaml
 from support.common import run_cli, seen_object
-from support.shapes import tiny
+from support.shapes import tiny_recipe
 from support.training import loss_ratio, train_for_losses, train_for_metrics, weights_of
 
 from pcn_ros import Completer, PcnError
@@ -106,7 +106,7 @@ def test_a_model_trained_on_cuda_in_mixed_precision_runs_on_the_cpu(streets, tmp
 
 
 def test_a_thesis_network_trained_on_streets_gives_the_default_model_s_boxes(streets, tmp_path, completer):
-    losses = train_for_losses(tiny("ms_pcn", tmp_path, shape={"steps": 60}), streets, tmp_path / "run")
+    losses = train_for_losses(tiny_recipe("ms_pcn", tmp_path, shape={"steps": 60}), streets, tmp_path / "run")
     assert loss_ratio(losses["shape"], first=10, last=10) < 0.8
     car, _ = complete_a_car(Completer(tmp_path / "run", "cpu"))
     default_car, _ = complete_a_car(completer)
@@ -117,9 +117,9 @@ def test_a_thesis_network_trained_on_streets_gives_the_default_model_s_boxes(str
 
 def test_a_recipe_that_cannot_train_on_streets_is_refused_before_any_work(streets, tmp_path):
     with pytest.raises(PcnError, match="holds streets"):
-        train_for_metrics(tiny("pretrained_classes", tmp_path), streets, tmp_path / "run")
+        train_for_metrics(tiny_recipe("pretrained_classes", tmp_path), streets, tmp_path / "run")
     with pytest.raises(PcnError, match="task 'suction'"):
-        train_for_metrics(tiny("pcn", tmp_path, pose_from="meshnet"), streets, tmp_path / "run")
+        train_for_metrics(tiny_recipe("pcn", tmp_path, pose_from="meshnet"), streets, tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
 

@@ -9,7 +9,7 @@ from pcn_ros import PcnError, SuctionAnalyzer
 from pcn_ros.io.labels import FaceLabels
 from pcn_ros.nn import ENCODERS
 from pcn_ros.nn.suction.faces import ARCHITECTURES
-from pcn_ros.suction.annotation import Annotation, starting_labels
+from pcn_ros.suction.annotation import LabelEditor, initial_labels
 from pcn_ros.training.data.classification import read_classification_data
 from pcn_ros.training.recipe import RecognitionRecipe, SuctionRecipe, load_recipe
 
@@ -90,10 +90,10 @@ def test_fine_tuning_learns_a_rule_that_geometry_does_not_give(tmp_path):
         size = rng.uniform((50, 40, 15), (90, 70, 30))
         vertices, faces = arrays(block(*size) - rod(8, 50, (12, 9, 0)))
         path = tmp_path / f"labels/{number}.labels.npz"
-        starting_labels(analyzer.analyze_mesh(vertices, faces, "mm"), analyzer, "block").save(path)
-        annotation = Annotation(path)
+        initial_labels(analyzer.analyze_mesh(vertices, faces, "mm"), analyzer, "block").save(path)
+        annotation = LabelEditor(path)
         top_face = annotation.pick(UP, -UP)[0]
-        annotation.mark(annotation.region(top_face, 0.3), False)
+        annotation.mark(annotation.smooth_region(top_face, 0.3), False)
     result = run_cli("train", "finetune", "--data", tmp_path / "labels", "-o", tmp_path / "mine")
     assert result.returncode == 0, result.stderr
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array
-from pcn_ros.io.files import read_data_index, reading, write_mapping
+from pcn_ros.io.files import read_data_index, reading, write_yaml
 
 FORMAT_VERSION = 1
 INDEX = "parts.yaml"
@@ -107,4 +107,4 @@ def write_part_file(path: Path, points: Array, labels: Array) -> None:
 
 def write_index(root: Path, names: list[str], seed: int) -> None:
     origin = "computed by the pcn_ros vehicle generator"
-    write_mapping(root / INDEX, {"format": FORMAT_VERSION, "labels": origin, "names": names, "seed": seed})
+    write_yaml(root / INDEX, {"format": FORMAT_VERSION, "labels": origin, "names": names, "seed": seed})

@@ -23,10 +23,10 @@ MAX_PENDING_STAMPS = 5  # scans that may wait for the rest of their messages
 SPIN_TIMEOUT = 0.1  # seconds
 
 
-class Watcher(Node):
+class ViewerNode(Node):
     def __init__(self, view: StreetView) -> None:
         super().__init__("demo_viewer")
-        self.heard: Counter[str] = Counter()  # the number of messages on each topic
+        self.message_counts: Counter[str] = Counter()  # the number of messages on each topic
         self._view = view
         self._pending: dict[int, dict[str, Any]] = {}  # messages by stamp, then by topic
         for topic, message_class in MESSAGE_CLASSES.items():
@@ -43,7 +43,7 @@ class Watcher(Node):
 
     def _on_message(self, topic: str, message: Any) -> None:
         """Show a scan once every topic has delivered a message with its stamp."""
-        self.heard[topic] += 1
+        self.message_counts[topic] += 1
         header = message.markers[0].header if isinstance(message, MarkerArray) else message.header
         stamp = stamp_of(header)
         messages = self._pending.setdefault(stamp, {})
