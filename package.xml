@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>pcn_ros</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>Completes partial LiDAR objects in real time, and finds suction grasps on CAD parts.</description>
   <maintainer email="maintainers@users.noreply.pcnros.example">pcn_ros maintainers</maintainer>
   <license>Apache-2.0</license>

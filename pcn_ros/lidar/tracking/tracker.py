@@ -1,33 +1,35 @@
 """Track objects from scan to scan, with no odometry. The figures below are the defaults of `LifecycleSettings`.
 
 Terms
-    A *detection* is a cluster with the class and box that the networks gave it. Association decides which track *owns*
-    each cluster. A *hit* is an owned detection that is good enough to update the track: one that is not declined, a
-    sliver, or two objects merged (see `association.py`). A track that gets no hit in a scan is *coasting*, even if it
-    owns clusters. It is *tentative* until it has 3 hits, which need not be consecutive, and *confirmed* from then on.
+    A *detection* is a cluster with the class and box that the networks gave it. It is *declined* if its probability of
+    being an object is under the *threshold*, which comes with the model. Association decides which track *owns* each
+    cluster. A *hit* is an owned detection that updates its track. A declined one is no hit, nor is a small piece of the
+    object, nor a cluster that holds two objects. A track that gets no hit in a scan is *coasting*, even if it owns
+    clusters. It is *tentative* until it has 3 hits, which need not be consecutive, and *confirmed* from then on.
 
 A track begins (`_spawn`) from each cluster for which all of these hold
-    1. The network takes it for an object.
+    1. It is not declined.
     2. No track owns it.
-    3. Its objectness is at least the tracker's threshold. That is its probability of being an object, averaged with
-       the objectness of the previous scan's cluster at the same place, if there was one.
+    3. Its *objectness* reaches the threshold too. That is its probability of being an object, averaged with the
+       objectness of the previous scan's cluster within 0.8 m, if there was one, after allowing for the ego motion.
     That cluster is the track's first hit. The track gets a new ID, and is published in the same scan.
 
 A track ends (`_retire`) at the start of a scan, before association, when any of these holds
-    1. It has coasted too long: this scan is over 1.5 s after its last hit. For a tentative track the limit is 0.25 s,
-       or 1.5 times the gap since the previous scan if that is longer.
+    1. It has coasted too long: for over 1.5 s. For a tentative track the limit is 0.25 s, or 1.5 times the gap since
+       the previous scan if that is longer. Stamps under 1 ms apart count as a gap of 0.1 s.
     2. It has only one hit, and got none in the previous scan.
-    3. It is a duplicate: a vehicle that got no hit in the previous scan, with its centre in the footprint of a track
-       that did get one and has at least as many hits.
+    3. It is a duplicate: a car, van, truck or bus that got no hit in the previous scan, with its centre in the
+       footprint of another track. That other track got a hit in the previous scan, and has at least as many in all.
 
 All tracks end (`reset`) when the caller asks, and when a scan does not continue the previous one (`_transition_to`)
-    1. Its frame is another.
-    2. Its stamp is earlier, or over 1.05 s later. An equal stamp continues, and counts as 0.1 s of coasting.
-    3. It shows another place: no ego motion fits, and the ranges round the sensor have changed.
+    1. Its `frame_id` differs.
+    2. Its stamp is earlier, or over 1.05 s later.
+    3. It shows another place: no ego motion fits, and the nearest range has changed in over 70% of directions.
 
-Being published is a separate matter (`_output`). A track, tentative or confirmed, is published in each scan in which it
-owns a cluster, unless its class votes put its probability of being an object below the threshold. A track that is not
-published lives on until one of the rules above ends it.
+Being published is a separate matter (`_output`). In each scan, one of a track's clusters adds its class probabilities
+to the track's *class votes*. A track, tentative or confirmed, is published in each scan in which it owns a cluster,
+unless its votes put its probability of being an object under the threshold. A track that is not published lives on
+until one of the rules above ends it.
 """
 
 from dataclasses import dataclass
@@ -89,7 +91,7 @@ class Tracker:
         self.reset()
 
     def reset(self) -> None:
-        """End every track. Their IDs are not used again."""
+        """End every track. New tracks go on counting from the last ID."""
         self._tracks = Tracks.blank(0, self._shape_points)
         self._previous: _PreviousScan | None = None
         # How static things last moved in the sensor's frame: rad/s, and m/s as x + iy.
@@ -211,7 +213,7 @@ class Tracker:
         return association.with_new_tracks(track_indices, cluster_indices)
 
     def _choose_shapes_and_classes(self, detections: Detections, association: Association) -> None:
-        """Hits offer their shapes. Then one cluster of each track votes on its class: a hit fully, a fragment less."""
+        """Hits offer their shapes. Then one cluster of each track votes on its class: a hit fully, a piece less."""
         track_indices, cluster_indices = association.hits()
         choose_shape(self._tracks, track_indices, detections, cluster_indices, self.settings.voting)
 
@@ -231,8 +233,8 @@ class Tracker:
         published = track_indices[is_published]
 
         velocities = tracks.velocities(self._scene_yaw_rate)[published]
-        stamps_stand_still = self._previous is not None and not self._has_time_advanced
-        if stamps_stand_still:
+        has_only_equal_stamps = self._previous is not None and not self._has_time_advanced
+        if has_only_equal_stamps:
             velocities[:] = np.nan
         shapes = tracks.shapes[published]
         insert_accumulated_points(shapes, tracks.voxel_grids[published])
@@ -263,7 +265,7 @@ class Tracker:
         accumulate(self._tracks.voxel_grids, track_indices, detections.clusters.take(cluster_indices), boxes)
 
     def _is_confirmed(self) -> Array:
-        """(T,)"""
+        """(T,): which tracks have enough hits."""
         return self._tracks.hits >= self.settings.lifecycle.hits_to_confirm
 
 
