@@ -14,6 +14,8 @@
 
 /**/segmentation_node:
   ros__parameters:
+    model: segmenter
+    device: auto
     max_range: 100.0
     ground_clearance: 0.2
     reliability: auto
@@ -23,6 +25,7 @@
     model: default
     device: auto
     points: 2048
+    min_confidence: 0.0
     track: true
     reliability: auto
     # For another segmenter's clusters:

@@ -23,6 +23,8 @@ ARGUMENTS = {
     "params_file": (str(CONFIG / "completion.yaml"), "The nodes' parameters."),
     "use_sim_time": ("false", "Follow /clock. Replay then publishes it."),
     "model": ("", "A shipped model's name, or a model folder. Empty: as in params_file."),
+    "segmenter": ("", "The segmentation node's model, or none: geometry alone. Empty: as in params_file."),
+    "min_confidence": ("", "Decline objects with a lower confidence. Empty: as in params_file."),
     "device": ("", "auto, cpu, cuda or cuda:N. Empty: as in params_file."),
     "track": ("", "false: complete each scan alone. Empty: as in params_file."),
     "id_field": ("", "The field that holds another segmenter's cluster IDs. Empty: as in params_file."),
@@ -57,15 +59,21 @@ def create_nodes(context: LaunchContext) -> list[Node]:
         condition=IfCondition(str(has_source)),
         **shared_options,
     )
+    segmentation_overrides = parameter_overrides(context, segmenter=str, device=str)
+    if "segmenter" in segmentation_overrides:
+        segmentation_overrides["model"] = segmentation_overrides.pop("segmenter")
     segmentation = Node(
         executable="segmentation_node",
-        parameters=[params_file, parameter_overrides(context)],
+        parameters=[params_file, segmentation_overrides],
         condition=IfCondition(LaunchConfiguration("segment")),
         **shared_options,
     )
     completion = Node(
         executable="completion_node",
-        parameters=[params_file, parameter_overrides(context, model=str, device=str, track=bool, id_field=str)],
+        parameters=[
+            params_file,
+            parameter_overrides(context, model=str, device=str, track=bool, id_field=str, min_confidence=float),
+        ],
         **shared_options,
     )
     rviz = Node(

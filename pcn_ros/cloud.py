@@ -1,5 +1,6 @@
 """A cloud is an (N,) structured array with one record for each point: x, y, z and whatever else was measured."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from pcn_ros.geometry import Array
 from pcn_ros.limits import POINTS
 
 XYZ = ("x", "y", "z")
+# The field in which the segmenter tells completion how likely each point is to be part of a road user.
+OBJECTNESS_FIELD = "segmenter_objectness"
 MAX_COLUMNS = 64
 # The field names that the columns of a plain (N, C) table get.
 COLUMN_NAMES = (*XYZ, "intensity", *(f"column_{index}" for index in range(4, MAX_COLUMNS)))
@@ -87,16 +90,15 @@ def as_table(cloud: Array) -> Array:
     return np.asarray(recfunctions.structured_to_unstructured(cloud))
 
 
-def with_fields(cloud: Array, added: dict[str, np.dtype], extra_points: int = 0, replaces: str = "") -> Array:
+def with_fields(cloud: Array, added: dict[str, np.dtype], extra_points: int = 0, dropped: Container[str] = ()) -> Array:
     """Copy a cloud, with the `added` fields after x y z and `extra_points` more points at the end, all set to zero.
 
-    An input field that has the name of an added one is kept as `input_<name>`, unless `replaces` names it.
+    An input field that has the name of an added one is kept as `input_<name>`. Those in `dropped` are not kept.
     """
     dtypes = {**dict.fromkeys(XYZ, _coordinate_dtype(cloud)), **added}
     output_names = {axis: axis for axis in XYZ}
     for name in field_names(cloud):
-        is_replaced = name == replaces and name in added
-        if name in XYZ or is_replaced:
+        if name in XYZ or name in dropped:
             continue
         output_name = name
         while output_name in dtypes:

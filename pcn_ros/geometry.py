@@ -110,6 +110,10 @@ class Clusters:
         """Repeat each cluster's value for each of its points: (..., K) to (..., N)."""
         return np.repeat(values, self.counts, axis=-1)
 
+    def means(self, values: Array) -> Array:
+        """The mean of (N,) values, one for each point, in each cluster. No cluster may be empty."""
+        return np.asarray(np.add.reduceat(values, self.starts, dtype=float) / self.counts)
+
     def rotated(self, yaw: Array) -> "Clusters":
         """Rotate each cluster about the z axis by its own yaw, (K,)."""
         cos = self.per_point(np.cos(yaw).astype(self.xyz.dtype))

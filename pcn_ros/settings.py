@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -30,6 +30,9 @@ UNIT_SPELLINGS = {
 }
 MAX_ANGLE = 6.3  # rad: a little over one turn. A larger angle was probably given in degrees.
 MIN_VACUUM = 1000  # Pa: a smaller vacuum was probably given in kPa.
+DEFAULT_SEGMENTER = "segmenter"
+NO_MODEL = "none"
+SEGMENTER_DESCRIPTION = "A shipped segmentation model's name, a model folder, or none: cluster by geometry alone."
 DEFAULT_DEVICE = "auto"
 DEVICE_DESCRIPTION = "auto, cpu, cuda or cuda:N."
 
@@ -70,7 +73,9 @@ class Settings(BaseModel):
         *parents, unknown_name = location
         settings_class: Any = cls
         for parent in parents:
-            settings_class = type(settings_class.model_fields[parent].default)
+            field = settings_class.model_fields[parent]
+            types = [type(field.default), field.annotation, *get_args(field.annotation)]
+            settings_class = next(each for each in types if hasattr(each, "model_fields"))
         matches = get_close_matches(str(unknown_name), settings_class.model_fields, n=1)
         return f" (did you mean '{matches[0]}'?)" if matches else ""
 
@@ -117,6 +122,9 @@ class CompleterSettings(Settings):
         default=DEFAULT_DEVICE, description=DEVICE_DESCRIPTION, kw_only=False
     )
     points: int = Field(default=2048, ge=256, le=16384, description="Points generated for each object.", kw_only=False)
+    min_confidence: float = Field(
+        default=0.0, ge=0, le=1, description="An object with a lower confidence is declined. 0: the model decides."
+    )
 
 
 class SensorSettings(Settings):
@@ -158,17 +166,34 @@ class PipelineSettings(CompleterSettings, SensorSettings):
     track: bool = Field(default=True, description="Follow objects from scan to scan, and fuse what is seen of each.")
 
 
-class SegmenterSettings(SensorSettings):
+class ClusteringSettings(SensorSettings):
     max_range: float = Field(default=100.0, ge=1, le=300, description="Points further away are left out (m).")
     ground_clearance: float = Field(default=0.2, ge=0, le=2, description="Points lower over the ground are ground (m).")
     cell_size: float = Field(default=0.2, ge=0.05, le=2, description="Near the sensor, points this close join (m).")
     min_points: int = Field(default=5, ge=1, le=100_000, description="Smaller clusters are left out.")
 
     @model_validator(mode="after")
-    def _check_ranges(self) -> "SegmenterSettings":
+    def _check_ranges(self) -> "ClusteringSettings":
         if self.min_range >= self.max_range:
             raise ValueError(f"min_range ({self.min_range:g} m) must be under max_range ({self.max_range:g} m)")
         return self
+
+
+class SegmenterSettings(ClusteringSettings):
+    model: Annotated[Accepts[str | os.PathLike[str], str], BeforeValidator(_path_to_str)] = Field(
+        default=DEFAULT_SEGMENTER,
+        description=SEGMENTER_DESCRIPTION,
+        validate_default=True,
+    )
+    device: Annotated[str, BeforeValidator(_torch_device_to_str)] = Field(
+        default=DEFAULT_DEVICE, description=DEVICE_DESCRIPTION
+    )
+
+
+class SegmenterModelOption(Settings):
+    """For a command that runs both stages, where `model` is the completion's."""
+
+    segmenter: str = Field(default=DEFAULT_SEGMENTER, description=SEGMENTER_DESCRIPTION)
 
 
 class BagSettings(Settings):
@@ -292,9 +317,7 @@ class GripperNodeSettings(SuctionSettings, PartSettings, NodeSettings):
 
 
 class DataSettings(Settings):
-    streets: int = Field(
-        default=1000, ge=2, le=1_000_000, description="Streets to simulate; each gives about 200 clusters."
-    )
+    streets: int = Field(default=1000, ge=2, le=1_000_000, description="Streets to simulate; each gives two scans.")
     parts: int = Field(default=0, ge=0, le=999_999, description="Make this many CAD parts for suction, and no streets.")
     pairs: str = Field(default="", description="Make partial and complete clouds of this folder's meshes instead.")
     up_axis: Literal["y", "z"] = Field(default="y", description="With pairs: which way is up in the meshes.")
@@ -304,12 +327,13 @@ class DataSettings(Settings):
     )
     seed: int = Field(default=0, ge=0, description="The same seed gives the same data.")
     meshes: str = Field(default="", description="A folder of <class>/<name>.ply to use beside the procedural shapes.")
+    scans: str = Field(default="", description="A folder of real labelled scans (.npz) to mix with the streets.")
     workers: int = Field(default=2, ge=1, le=256, description="Processes to use. The data does not depend on it.")
 
     @model_validator(mode="after")
     def _check_one_data_set(self) -> "DataSettings":
-        given = [name for name in ("pairs", "vehicles", "parts", "meshes") if getattr(self, name)]
-        if len(given) > 1 and (self.pairs or self.vehicles):
+        given = [name for name in ("pairs", "vehicles", "parts", "scans", "meshes") if getattr(self, name)]
+        if len(given) > 1 and (self.pairs or self.vehicles or (self.parts and self.scans)):
             raise ValueError(f"{given[0]} makes a data set of its own: leave out {given[1]}")
         return self
 

@@ -72,6 +72,14 @@ def test_completed_people_beat_the_box_round_their_points(import_referee, comple
     assert scores[SPARSE].iou > baseline[SPARSE].iou
 
 
+def test_whole_real_scans_give_their_road_users_and_little_else(import_referee, shared):
+    figures = import_referee("scenes").measure(shared / "data/scenes/check/kitti_object")
+    assert figures["vehicles found"] >= 0.92
+    assert figures["vehicles iou"] >= 0.74
+    assert figures["people found"] >= 0.75
+    assert figures["invented"] <= 0.06
+
+
 def test_little_real_clutter_is_completed(import_referee, shared):
     completed_share, _ = import_referee("clutter").measure(shared / "data/kitti")
     assert completed_share <= 0.10

@@ -2,6 +2,7 @@ recipe:
   seed: 0
   precision: bf16-mixed
   checkpoint_every: 500
+  start_from: default
   clutter_weight: 0.4
   model:
     classes:
@@ -25,18 +26,34 @@ recipe:
       code: 320
       depth: 2
       patches: 128
+    surroundings:
+      width: 192
+      depth: 2
+      candidate_threshold: 0.04
+      threshold: 0.5
+      people:
+        network: 0.2
+        segmenter: 1.0
+        points: 2.0
+        bias: -0.1
   pose:
-    steps: 6000
+    steps: 3500
     batch: 512
-    learning_rate: 0.002
+    learning_rate: 0.0007
     weight_decay: 0.03
   shape:
-    steps: 5000
+    steps: 400
     batch: 96
-    learning_rate: 0.002
+    learning_rate: 0.0004
     weight_decay: 0.03
+  surroundings:
+    steps: 5000
+    batch: 512
+    learning_rate: 0.002
+    weight_decay: 0.1
+  segmenter: segmenter
 data:
-  format: 1
+  format: 2
   classes:
   - declined
   - car
@@ -45,9 +62,10 @@ data:
   - bus
   - pedestrian
   - cyclist
-  labels: computed by the pcn_ros simulator
+  labels: computed by the pcn_ros simulator, and for the real scans from their own
+    boxes
   shards: 80
-  streets: 4000
+  streets: 1600
   seed: 0
   meshes:
   - bus/chrono_citybus.ply
@@ -82,3 +100,9 @@ data:
   - van/chrono_microbus.ply
   - van/chrono_uazbus.ply
   - van/comrade_minivan.ply
+  scans:
+    pandaset_001: 4
+    pandaset_002: 38
+    pandaset_003: 2
+    pandaset_gt_002: 19
+    pandaset_singles: 3

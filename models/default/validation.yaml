@@ -1,5 +1,9 @@
-objects_completed: 0.9556
-clutter_completed: 0.0271
-class_accuracy: 0.9622
-calibration_error: 0.0014
-squared_up_iou: 0.7949
+objects_completed: 0.9385
+clutter_completed: 0.0488
+class_accuracy: 0.9434
+calibration_error: 0.0026
+squared_up_iou: 0.7336
+candidate_objects_kept: 0.9331
+candidate_clutter_kept: 0.128
+candidate_iou_before: 0.73
+candidate_iou_after: 0.7576

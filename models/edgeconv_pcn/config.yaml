@@ -1,21 +1,6 @@
-format: 1
+format: 2
 task: completion
-classes:
-- declined
-- car
-- van
-- truck
-- bus
-- pedestrian
-- cyclist
-min_points: 10
-input_points: 128
-threshold: 0.3
-pose:
-  first_width: 48
-  width: 128
-  code: 320
-  depth: 2
+pose_from: default
 shape:
   encoder: dgcnn
   voxels: inception

@@ -14,7 +14,7 @@ from pcn_ros.cli.console import log, play_with_progress, progress_bar
 from pcn_ros.cli.options import with_settings
 from pcn_ros.errors import InputError, SettingsError
 from pcn_ros.process import loading
-from pcn_ros.settings import BagSettings, PipelineSettings, SegmenterSettings
+from pcn_ros.settings import BagSettings, ClusteringSettings, PipelineSettings, SegmenterModelOption
 
 if TYPE_CHECKING:
     from pcn_ros.io.recording import RecordedMessage
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 COMPLETED_TOPIC = "/completed"
 
 
-class CompleteSettings(BagSettings, SegmenterSettings, PipelineSettings):
+class CompleteSettings(BagSettings, SegmenterModelOption, ClusteringSettings, PipelineSettings):
     """The settings that this command takes as options."""
 
 
@@ -106,7 +106,7 @@ def _complete_scans(
         from pcn_ros.lidar.pipeline import Pipeline
         from pcn_ros.lidar.segmentation.segmenter import NO_CLUSTER, Segmenter
 
-    segmenter = Segmenter(**settings.of(SegmenterSettings))
+    segmenter = Segmenter(model=settings.segmenter, device=settings.device, **settings.of(ClusteringSettings))
     pipeline_settings = {**settings.of(PipelineSettings), "ignore_ids": [NO_CLUSTER, *settings.ignore_ids]}
     pipeline = Pipeline(**pipeline_settings)
     has_given_advice = False

@@ -44,6 +44,8 @@ def data(
         else:
             from pcn_ros.training.data.streets import generate_streets
 
-            cluster_count = generate_streets(settings, output, log, advance)
-            summary = f"{cluster_count} clusters from {settings.streets} simulated streets"
+            scan_count = generate_streets(settings, output, log, advance)
+            summary = f"{scan_count} labelled scans from {settings.streets} simulated streets"
+            if settings.scans:
+                summary += f" and the real scans in {settings.scans}"
     print(f"{output}: {summary}")

@@ -15,12 +15,12 @@ from pcn_ros.cli.console import log
 from pcn_ros.cli.options import with_settings
 from pcn_ros.cli.pages import DEFAULT_PORT, BrowserOption, PortOption, open_browser
 from pcn_ros.errors import PcnError
-from pcn_ros.settings import BagSettings, CompleterSettings, SensorSettings
+from pcn_ros.settings import BagSettings, CompleterSettings, SegmenterModelOption, SensorSettings
 
 STOP_TIMEOUT_SECONDS = 10  # a node that takes longer to stop is killed
 
 
-class DemoSettings(BagSettings, SensorSettings, CompleterSettings):
+class DemoSettings(BagSettings, SegmenterModelOption, SensorSettings, CompleterSettings):
     """The settings that this command takes as options."""
 
 
@@ -45,7 +45,7 @@ def demo(
         title = f"Recording: {source}"
     parameters_by_node = {
         "replay": {"source": source, **settings.of(BagSettings)},
-        "segmentation": settings.of(SensorSettings),
+        "segmentation": {"model": settings.segmenter, "device": settings.device, **settings.of(SensorSettings)},
         "completion": {**settings.of(CompleterSettings), **settings.of(SensorSettings)},
     }
     dds.isolate()

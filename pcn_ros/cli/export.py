@@ -14,7 +14,7 @@ from pcn_ros.settings import CompleterSettings
 def export(
     output: Annotated[Path, typer.Option("--output", "-o", help="The .onnx file to write.")],
     model: Annotated[
-        str, typer.Argument(help="A shipped completion or suction model's name, or a folder.")
+        str, typer.Argument(help="A shipped completion, segmentation or suction model's name, or a folder.")
     ] = "default",
     points: Annotated[int, typer.Option(help="Completion: points generated for each object.")] = 2048,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing output file.")] = False,

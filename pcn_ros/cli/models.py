@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-TABLE_ROW = "{name:17}{task:12}{megabytes:>4}  {network}"
+TABLE_ROW = "{name:17}{task:14}{megabytes:>4}  {network}"
 
 
 def models(as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each.")] = False) -> None:
@@ -41,9 +41,11 @@ def _model_summary(name: str, folder: Path) -> dict[str, Any]:
 
 
 def _describe_network(config: dict[str, Any]) -> str:
-    """A suction model's architecture, or the components of a completion model's shape network."""
+    """A model's architecture, or the components of a completion model's shape network."""
     if config.get("architecture"):
         return str(config["architecture"])
+    if config["task"] == "segmentation":
+        return "sparse U-Net over pillars"
     shape_config = config.get("shape", {})
     components = [
         f"{shape_config[key]} {key}"

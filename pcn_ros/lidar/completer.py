@@ -12,10 +12,11 @@ from pcn_ros.arguments import arguments_from
 from pcn_ros.classes import CLASSES, DECLINED
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, is_measured
-from pcn_ros.lidar.objects import Estimates, fit_to_boxes
+from pcn_ros.lidar.objects import Estimates, axis_aligned_boxes, fit_to_boxes
+from pcn_ros.lidar.surface_fit import fit_to_measurements
 from pcn_ros.limits import CLUSTERS, GENERATED, POINTS
 from pcn_ros.nn.ops.linear import ROW_COUNTS, transpose_weights
-from pcn_ros.nn.road.model import CompletionModel
+from pcn_ros.nn.road.model import CompletionModel, classify
 from pcn_ros.nn.road.shape import ShapeNet
 from pcn_ros.nn.road.views import BLOCK_POINTS, MAX_SPAN, Views, make_views
 from pcn_ros.nn.runtime.cuda_graph import CudaGraph
@@ -23,6 +24,9 @@ from pcn_ros.nn.runtime.device import choose_device, mixed_precision, to_device
 from pcn_ros.settings import CompleterSettings
 
 MAX_RANGE = 1000.0  # m, along any axis. A cluster further away is declined by rule.
+# A sensor in dual-return mode reports most points twice. Those this close count as one towards `min_points`.
+SAME_PLACE = 0.01  # m
+MAX_RETURNS_PER_BEAM = 4
 # Clusters go through the networks this many at a time, which bounds memory and keeps the work in cache.
 BATCH_SIZE = 256
 # A linear layer has one input row for each point or for each cluster, and runs on a few fixed numbers of rows.
@@ -64,6 +68,7 @@ class Completer:
         self._model = CompletionModel.load(settings.model).to(self.device)
         transpose_weights(self._model)
         self.threshold = self._model.config.threshold
+        self.surroundings_network = self._model.surroundings
         self._cuda_graph = None
         if self.device.type == "cuda":
             if isinstance(self._model.shape, ShapeNet):
@@ -89,20 +94,23 @@ class Completer:
         possible_objects = np.count_nonzero(point_counts >= self._model.config.min_points)
         GENERATED.check(int(possible_objects) * self.settings.points)
 
-    def estimate(self, clusters: Clusters, lift: Array) -> Estimates:
+    def estimate(self, clusters: Clusters, lift: Array, threshold: float, is_clutter: Array) -> Estimates:
         """Estimate the class, box and shape of K clusters of finite points.
 
-        `lift`, (K,), is how much higher the networks should take each one to be: see `ground.lift_to_usual_height`.
+        `lift`, (K,), is how much higher the networks should take each one to be: see `lift_to_usual_height`.
+        A cluster is an object if its probability reaches `threshold`. Those that (K,) `is_clutter` marks are skipped.
         """
         config = self._model.config
         # Every cluster starts out declined, with the box round its points. The networks overwrite that.
         class_ids = np.full(len(clusters), DECLINED)
         probabilities = np.eye(len(CLASSES))[class_ids]
-        boxes = _axis_aligned_boxes(clusters)
+        boxes = axis_aligned_boxes(clusters)
 
         too_large = boxes[:, 3:6].max(axis=1) > MAX_SPAN
         in_range = np.abs(boxes[:, :3]).max(axis=1) < MAX_RANGE
-        is_candidate = (clusters.counts >= config.min_points) & in_range & ~too_large
+        is_candidate = (clusters.counts >= config.min_points) & in_range & ~too_large & ~is_clutter
+        is_sparse = is_candidate & (clusters.counts < MAX_RETURNS_PER_BEAM * config.min_points)
+        is_candidate[is_sparse] = _count_distinct_points(clusters.select(is_sparse)) >= config.min_points
         candidate_indices = np.flatnonzero(is_candidate)
         candidates = clusters.select(is_candidate)
 
@@ -111,13 +119,15 @@ class Completer:
         for start in range(0, len(candidates), BATCH_SIZE):
             indices = candidate_indices[start : start + BATCH_SIZE]
             views = make_views(candidates.slice(start, start + BATCH_SIZE), config.input_points, lift[indices])
-            output = self._run_networks(views)
+            output = self._run_networks(views, threshold)
             class_ids[indices] = output.class_ids
             probabilities[indices, : len(config.classes)] = output.probabilities
             is_object = output.class_ids != DECLINED
             boxes[indices[is_object]] = views.boxes_to_sensor(output.boxes)[is_object]
             object_count += _write_unit_shapes(output, is_object, out=unit_shapes[object_count:])
-        return Estimates(class_ids, probabilities, boxes, is_candidate, too_large, unit_shapes[:object_count])
+        return Estimates(
+            class_ids, probabilities, boxes, is_candidate | is_clutter, too_large, unit_shapes[:object_count]
+        )
 
     @torch.inference_mode()
     def warm_up(self) -> None:
@@ -134,8 +144,11 @@ class Completer:
     def _complete_batch(self, inputs: list[Array]) -> list[Completion]:
         clusters = Clusters.join(inputs)
         clusters = clusters.keep_points(is_measured(clusters.xyz.T))
-        estimates = self.estimate(clusters, lift=np.zeros(len(clusters)))
-        surfaces = iter(fit_to_boxes(estimates.shapes, estimates.boxes[estimates.objects]))
+        estimates = self.estimate(clusters, np.zeros(len(clusters)), self.threshold, np.zeros(len(clusters), bool))
+        estimates = estimates.without(estimates.confidence < self.settings.min_confidence, clusters)
+        object_boxes = estimates.boxes[estimates.objects]
+        fit_to_measurements(estimates.shapes, object_boxes, clusters.take(estimates.objects))
+        surfaces = iter(fit_to_boxes(estimates.shapes, object_boxes))
         class_ids = estimates.class_ids.tolist()
         confidences = estimates.confidence.tolist()
 
@@ -151,21 +164,25 @@ class Completer:
         return completions
 
     @torch.inference_mode()
-    def _run_networks(self, views: Views) -> _BatchOutput:
+    def _run_networks(self, views: Views, threshold: float) -> _BatchOutput:
         if self._cuda_graph:
-            return _BatchOutput(*self._cuda_graph(views))
+            # The graph gives every cluster a surface, so the threshold that it was recorded with does not matter.
+            output = _BatchOutput(*self._cuda_graph(views))
+            class_ids, _ = classify(torch.from_numpy(output.probabilities), threshold)
+            return output._replace(class_ids=class_ids.numpy())
         with mixed_precision(self.device):
-            tensors = self._model(views.to(self.device), self.settings.points)
+            tensors = self._model(views.to(self.device), self.settings.points, threshold=threshold)
         return _BatchOutput(*(tensor.numpy() for tensor in to_device(tensors, torch.device("cpu"))))
 
 
-def _axis_aligned_boxes(clusters: Clusters) -> Array:
-    """The (K, 7) boxes round the clusters' points, with a yaw of 0."""
-    low, high = clusters.bounds
-    with np.errstate(over="ignore"):
-        centres = low / 2 + high / 2  # halved first, since the sum may overflow
-        sizes = high - low
-    return np.column_stack([centres, sizes, np.zeros(len(clusters))])
+def _count_distinct_points(clusters: Clusters) -> Array:
+    """(K,): in how many places each cluster has points. Its bounds must be within MAX_SPAN."""
+    if not len(clusters):
+        return clusters.counts
+    low, _ = clusters.bounds
+    x, y, z = np.rint((clusters.xyz - clusters.per_point(low.T)) / SAME_PLACE).astype(np.int64)
+    keys = clusters.per_point(np.arange(len(clusters))) << 36 | x << 24 | y << 12 | z
+    return np.bincount(np.unique(keys) >> 36)
 
 
 def _write_unit_shapes(output: _BatchOutput, is_object: Array, out: Array) -> int:

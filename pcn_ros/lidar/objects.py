@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pcn_ros.classes import CLASSES, DECLINED
-from pcn_ros.geometry import Array
+from pcn_ros.geometry import Array, Clusters
 
 UNTRACKED = -1  # the track ID of a cluster or a point that belongs to no track
 
@@ -35,18 +35,24 @@ class Estimates:
         """(K,): the probability of each cluster's own class."""
         return self.probabilities[np.arange(len(self.probabilities)), self.class_ids]
 
-    def with_declined(self, mask: Array) -> "Estimates":
-        """The same estimates, with the objects that a (K,) mask marks declined with a probability of 1."""
-        is_dropped_object = mask[self.objects]
-        if not is_dropped_object.any():
+    def without(self, mask: Array, clusters: Clusters) -> "Estimates":
+        """The same estimates, with the objects that a (K,) mask marks declined. Their probabilities stay."""
+        if not mask[self.objects].any():
             return self
-        certainly_declined = np.eye(len(CLASSES))[DECLINED]
         return replace(
             self,
             class_ids=np.where(mask, DECLINED, self.class_ids),
-            probabilities=np.where(mask[:, None], certainly_declined, self.probabilities),
-            shapes=self.shapes[~is_dropped_object],
+            boxes=np.where(mask[:, None], axis_aligned_boxes(clusters), self.boxes),
+            shapes=self.shapes[~mask[self.objects]],
         )
+
+    def with_declined(self, mask: Array, clusters: Clusters) -> "Estimates":
+        """The same estimates, with the objects that a (K,) mask marks declined with a probability of 1."""
+        if not mask[self.objects].any():
+            return self
+        certainly_declined = np.eye(len(CLASSES))[DECLINED]
+        probabilities = np.where(mask[:, None], certainly_declined, self.probabilities)
+        return replace(self.without(mask, clusters), probabilities=probabilities)
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,32 @@ def without_tracking(estimates: Estimates) -> tuple[ClusterLabels, Objects]:
     indices = estimates.objects
     velocities = np.full((len(indices), 3), np.nan)
     return labels, Objects(indices, estimates.boxes[indices], velocities, estimates.shapes)
+
+
+def withdraw(labels: ClusterLabels, objects: Objects, mask: Array) -> tuple[ClusterLabels, Objects]:
+    """Leave out the objects that an (M,) mask marks. Their clusters, and other pieces of their tracks, are declined."""
+    if not mask.any():
+        return labels, objects
+    indices = objects.cluster_indices[mask]
+    is_withdrawn = np.isin(labels.track_ids, labels.track_ids[indices]) & (labels.track_ids != UNTRACKED)
+    is_withdrawn[indices] = True
+    labels = ClusterLabels(
+        np.where(is_withdrawn, UNTRACKED, labels.track_ids),
+        np.where(is_withdrawn, DECLINED, labels.class_ids),
+        np.where(is_withdrawn, 1 - labels.confidence, labels.confidence),
+    )
+    return labels, Objects(
+        objects.cluster_indices[~mask], objects.boxes[~mask], objects.velocities[~mask], objects.shapes[~mask]
+    )
+
+
+def axis_aligned_boxes(clusters: Clusters) -> Array:
+    """The (K, 7) boxes round the clusters' points, with a yaw of 0."""
+    low, high = clusters.bounds
+    with np.errstate(over="ignore"):
+        centres = low / 2 + high / 2  # halved first, since the sum may overflow
+        sizes = high - low
+    return np.column_stack([centres, sizes, np.zeros(len(clusters))])
 
 
 def fit_to_boxes(unit_shapes: Array, boxes: Array) -> Array:

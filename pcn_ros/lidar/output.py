@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcn_ros.cloud import XYZ, Scan, field_names, with_fields
+from pcn_ros.cloud import OBJECTNESS_FIELD, XYZ, Scan, field_names, with_fields
 from pcn_ros.geometry import Array
 from pcn_ros.lidar.mount import Mount
 from pcn_ros.lidar.objects import UNTRACKED, ClusterLabels, Estimates, Objects
@@ -66,7 +66,8 @@ def _pack_cloud(scan: PreparedScan, labels: ClusterLabels, cluster_indices: Arra
     """The measured points, then the (M, points, 3) surfaces of the clusters with these (M,) indices."""
     object_count, points_per_object, _ = surfaces.shape
     added_fields = {"cluster_id": scan.point_ids.dtype, **RESULT_FIELDS}
-    cloud = with_fields(scan.cloud, added_fields, object_count * points_per_object, replaces=scan.id_field)
+    consumed_fields = {OBJECTNESS_FIELD, *({scan.id_field} & added_fields.keys())}
+    cloud = with_fields(scan.cloud, added_fields, object_count * points_per_object, dropped=consumed_fields)
     # Both are views into `cloud`.
     measured = cloud[: len(scan.cloud)]
     generated = cloud[len(scan.cloud) :].reshape(object_count, points_per_object)
@@ -84,7 +85,7 @@ def _pack_cloud(scan: PreparedScan, labels: ClusterLabels, cluster_indices: Arra
         generated[name] = values[cluster_indices, None]
 
     # Another segmenter's ID field is filled in too, so that its consumers can group the generated points.
-    if scan.id_field and scan.id_field not in (*XYZ, *added_fields):
+    if scan.id_field and scan.id_field not in (*XYZ, *added_fields, *consumed_fields):
         first_points = scan.point_indices[scan.clusters.starts[cluster_indices]]
         generated[scan.id_field] = scan.cloud[scan.id_field][first_points, None]
     return cloud

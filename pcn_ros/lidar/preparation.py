@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcn_ros.cloud import as_cloud, field_names, points_of, take_points
+from pcn_ros.cloud import OBJECTNESS_FIELD, as_cloud, field_names, points_of, take_points
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, Clusters, group_by, is_measured
 from pcn_ros.lidar.mount import Mount
@@ -30,16 +30,22 @@ class PreparedScan:
     """N measured points, of which C belong to K clusters."""
 
     cloud: Array  # (N,): the input, less its missing returns
-    points: LevelPoints  # all N
     id_field: str  # the field that holds the cluster IDs; empty if the whole cloud is one object
     point_ids: Array  # (N,): each point's cluster ID
     clusters: Clusters  # in the level frame
     cluster_ids: Array  # (K,), ascending
     point_indices: Array  # (C,): the index in `cloud` of each point of `clusters`
+    objectness: Array  # (K,): the segmenter's probability that each cluster is a road user; NaN if it gave none
+    ground: Array  # (3, G): the returns that are in no cluster, in the level frame
 
 
-def prepare_scan(cloud: Array, one_object: bool, settings: PipelineSettings, mount: Mount) -> PreparedScan:
-    """Check a user's cloud and group it into clusters. With `one_object`, any IDs in it are not used."""
+def prepare_scan(
+    cloud: Array, ground: Array | None, one_object: bool, settings: PipelineSettings, mount: Mount
+) -> PreparedScan:
+    """Check a user's cloud and group it into clusters. With `one_object`, any IDs in it are not used.
+
+    `ground` is a cloud of the other returns. Points with an ignored ID count as ground too.
+    """
     cloud, points = _drop_missing_returns(as_cloud(cloud))
     id_field = "" if one_object else _choose_id_field(cloud, settings.id_field)
     point_ids = _read_ids(cloud, id_field)
@@ -50,7 +56,13 @@ def prepare_scan(cloud: Array, one_object: bool, settings: PipelineSettings, mou
     grouping = group_by(point_ids[clustered])
     point_indices = clustered[grouping.order]
     clusters = Clusters(level_points.xyz.take(point_indices, axis=1), grouping.counts)
-    return PreparedScan(cloud, level_points, id_field, point_ids, clusters, grouping.ids, point_indices)
+    objectness = _read_objectness(cloud, point_indices, clusters) if id_field else np.full(len(clusters), np.nan)
+
+    ground_xyz = level_points.xyz.take(np.flatnonzero(level_points.is_usable & is_ignored), axis=1)
+    if ground is not None:
+        _, ground_points = _drop_missing_returns(as_cloud(ground))
+        ground_xyz = np.hstack([ground_xyz, to_level_frame(ground_points, mount).usable_xyz()])
+    return PreparedScan(cloud, id_field, point_ids, clusters, grouping.ids, point_indices, objectness, ground_xyz)
 
 
 def to_level_frame(points: Array, mount: Mount) -> LevelPoints:
@@ -78,6 +90,15 @@ def _choose_id_field(cloud: Array, requested: str) -> str:
     if requested not in names:
         raise InputError(f"id_field is '{requested}', but the cloud's fields are {', '.join(names)}")
     return requested
+
+
+def _read_objectness(cloud: Array, point_indices: Array, clusters: Clusters) -> Array:
+    """Each cluster's mean, (K,). Values that are not probabilities are not used."""
+    if OBJECTNESS_FIELD in field_names(cloud) and cloud.dtype[OBJECTNESS_FIELD].kind == "f" and len(clusters):
+        values = cloud[OBJECTNESS_FIELD][point_indices]
+        if values.min() >= 0 and values.max() <= 1:
+            return clusters.means(values)
+    return np.full(len(clusters), np.nan)
 
 
 def _read_ids(cloud: Array, id_field: str) -> Array:

@@ -77,7 +77,7 @@ def run_node(name: str) -> int:
 
 
 def _create_node(name: str) -> "ManagedNode[Any, Any]":
-    """Only this node's module is imported: replay and segmentation start faster without PyTorch."""
+    """Only this node's module is imported: replay starts faster without PyTorch."""
     module = import_module(f"pcn_ros.ros.{name}")
     node_class = getattr(module, f"{name.title()}Node")
     # The profile's file exists only for this moment, so a node that is killed later does not leave it behind.

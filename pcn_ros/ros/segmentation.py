@@ -16,7 +16,9 @@ class SegmentationNode(StreamNode[SegmentationNodeSettings, Segmenter]):
     input_topic = SCAN_TOPIC
 
     def build_worker(self, settings: SegmentationNodeSettings) -> Segmenter:
-        return Segmenter(**settings.of(SegmenterSettings))
+        segmenter = Segmenter(**settings.of(SegmenterSettings))
+        segmenter.warm_up()
+        return segmenter
 
     def create_publishers(self) -> None:
         self._clusters_publisher = self.create_publisher(PointCloud2, "clusters", QOS_DEPTH)

@@ -1,4 +1,4 @@
-"""The vehicle body styles that the simulator makes, and how common each is. Sizes are those of a European town."""
+"""The vehicle body styles that the simulator makes, and how common each is. Most have a European town's sizes."""
 
 from dataclasses import dataclass
 
@@ -178,4 +178,58 @@ BODY_STYLES = {
             rear_glazing_probability=0,
         ),
     },
+}
+
+AMERICAN_CAR_STYLES = {
+    "sedan": BodyStyle(
+        weight=32,
+        length=(4.45, 5.05),
+        width=(1.75, 1.9),
+        height=(1.42, 1.52),
+        bonnet_length=(1, 1.35),
+        windscreen_length=(0.75, 1.05),
+        rear_window_length=(0.7, 1.2),
+        boot_length=(0.3, 0.7),
+    ),
+    "crossover": BodyStyle(
+        weight=32,
+        length=(4.35, 4.9),
+        width=(1.79, 1.95),
+        height=(1.6, 1.75),
+        bonnet_length=(1, 1.3),
+        windscreen_length=(0.65, 0.95),
+        rear_window_length=(0.3, 0.75),
+        wheel_radius=(0.34, 0.38),
+    ),
+    "suv": BodyStyle(
+        weight=12,
+        length=(4.85, 5.7),
+        width=(1.92, 2.06),
+        height=(1.75, 1.96),
+        bonnet_length=(1.2, 1.5),
+        windscreen_length=(0.45, 0.8),
+        rear_window_length=(0.15, 0.45),
+        wheel_radius=(0.37, 0.42),
+    ),
+    "minivan": BodyStyle(
+        weight=8,
+        length=(4.9, 5.2),
+        width=(1.93, 2.03),
+        height=(1.7, 1.8),
+        bonnet_length=(0.85, 1.1),
+        windscreen_length=(0.85, 1.15),
+        rear_window_length=(0.2, 0.5),
+    ),
+    "pickup": BodyStyle(
+        weight=16,
+        length=(5.2, 6.3),
+        width=(1.87, 2.08),
+        height=(1.78, 2.03),
+        bonnet_length=(1.25, 1.55),
+        windscreen_length=(0.5, 0.75),
+        rear_window_length=(0.08, 0.2),
+        boot_length=(1.6, 2.3),
+        wheel_radius=(0.38, 0.44),
+        has_open_bed=True,
+    ),
 }

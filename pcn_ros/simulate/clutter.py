@@ -128,7 +128,7 @@ def _porch_or_balcony(x: float, rng: Generator) -> Solid:
     return cuboid((x, -depth, bottom), (x + width, 0, bottom + height))
 
 
-def _foliage(centre: Vector, radii: Vector, rng: Generator) -> Solid:
+def foliage(centre: Vector, radii: Vector, rng: Generator) -> Solid:
     """Loose leaves, a lumpy core, or both, filling an ellipsoid."""
     leaf_count = int(rng.integers(30, 160))
     leaf_centres = rng.normal(size=(leaf_count, 1, 3))
@@ -154,13 +154,13 @@ def _foliage(centre: Vector, radii: Vector, rng: Generator) -> Solid:
 def bush(rng: Generator) -> Solid:
     radii = rng.uniform(0.25, 1.3) * rng.uniform(0.6, 1.5, 3)
     centre_height = rng.uniform(0.3, 0.9) * radii[2]
-    return _foliage((0, 0, centre_height), radii, rng)
+    return foliage((0, 0, centre_height), radii, rng)
 
 
 def weeds(rng: Generator) -> Solid:
     radius_x, radius_y = rng.uniform(0.3, 2, 2)
     radius_z = rng.uniform(0.15, 0.6)
-    return _foliage((0, 0, 0.1), (radius_x, radius_y, radius_z), rng)
+    return foliage((0, 0, 0.1), (radius_x, radius_y, radius_z), rng)
 
 
 def tree(rng: Generator) -> Solid:
@@ -168,7 +168,7 @@ def tree(rng: Generator) -> Solid:
     crown_radii = rng.uniform(0.7, 3) * rng.uniform(0.8, 1.3, 3)
     fork = np.array([*rng.normal(0, 0.15, 2), trunk_height + 0.3])
     trunk = cylinder((0, 0, -0.2), fork, radius=rng.uniform(0.04, 0.35))
-    crown = _foliage(fork + np.array([0, 0, 0.85 * crown_radii[2]]), crown_radii, rng)
+    crown = foliage(fork + np.array([0, 0, 0.85 * crown_radii[2]]), crown_radii, rng)
     branch_tips = [fork + crown_radii * (*rng.normal(0, 0.5, 2), 0.8) for _ in range(3)]
     branches = [cylinder(fork, tip, 0.06, sides=3) for tip in branch_tips]
     return merge([trunk, crown, *branches])

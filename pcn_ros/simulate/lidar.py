@@ -20,28 +20,6 @@ MIN_EDGE_DEPTH = 0.4  # metres: neighbouring rays whose ranges differ by more li
 SIGNAL_PLATEAU_RANGE = 12.0
 
 
-class BeamPattern(NamedTuple):
-    """Evenly spaced beams. Angles are in degrees."""
-
-    beams: int
-    min_elevation: float
-    max_elevation: float
-    azimuth_step: float
-
-
-COMMON_PATTERNS = (
-    BeamPattern(16, -15, 15, 0.2),
-    BeamPattern(32, -30.7, 10.7, 0.33),
-    BeamPattern(32, -16, 7, 0.2),
-    BeamPattern(40, -16, 7, 0.2),
-    BeamPattern(64, -24.8, 2, 0.17),
-    BeamPattern(64, -22.5, 22.5, 0.35),
-    BeamPattern(64, -16.6, 16.6, 0.18),
-    BeamPattern(128, -22.5, 22.5, 0.35),
-    BeamPattern(128, -15, 8, 0.2),
-)
-
-
 class Returns(NamedTuple):
     """The N points that the sensor reports. Indices are into the flattened (beams, azimuths) rays."""
 
@@ -59,25 +37,6 @@ class Lidar:
     miscalibration: float = 0.015  # standard deviation of each beam's range bias, in metres
     reach: float = 190.0  # the range at which a white wall stops returning; if infinite, every hit returns
     max_range: float = 100.0
-
-    @classmethod
-    def random(cls, rng: Generator, ideal: bool = False) -> "Lidar":
-        """Most are 64 beams on a car's roof. An ideal one, as in a robot simulator, loses no return."""
-        hdl64_probability = 0.2 if ideal else 0.65
-        if rng.random() < hdl64_probability:
-            elevations = HDL64_ELEVATIONS + rng.normal(0, 0.04, 64)
-            azimuth_step = HDL64_AZIMUTH_STEP
-            height = rng.normal(1.67, 0.07)
-        else:
-            pattern = COMMON_PATTERNS[rng.integers(len(COMMON_PATTERNS))]
-            elevations = np.linspace(pattern.min_elevation, pattern.max_elevation, pattern.beams)
-            azimuth_step = pattern.azimuth_step
-            height = rng.uniform(0.4, 2.6) if rng.random() < 0.4 else rng.uniform(1.55, 2.0)
-        noise = rng.uniform(0.004, 0.025)
-        miscalibration = rng.uniform(0.005, 0.04)
-        if ideal:
-            return cls(elevations, azimuth_step, height, noise, miscalibration=0, reach=np.inf)
-        return cls(elevations, azimuth_step, height, noise, miscalibration, reach=rng.uniform(100, 220))
 
     def ray_directions(self, rng: Generator) -> Array:
         """(beams, azimuths, 3) unit vectors in the sensor's frame."""

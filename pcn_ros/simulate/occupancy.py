@@ -1,6 +1,7 @@
 """An occupancy grid of the ground, which keeps the objects of a street from standing inside each other."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,12 @@ MARK_SPACING = 0.18
 CHECK_SPACING = 0.4
 
 Size = Sequence[float] | Array
+
+
+class Footprint(NamedTuple):
+    centre: Array  # (2,)
+    yaw: float
+    size: Array  # (2,): length and width
 
 
 class OccupancyGrid:

@@ -55,6 +55,52 @@ def _swinging_arm(neck: Array, side: int, angle: float, girth: float, rng: Gener
     return parts
 
 
+def standing_person(rng: Generator) -> RoadUserShape:
+    """Someone who waits, in summer or winter clothes, perhaps with luggage."""
+    girth = rng.uniform(0.95, 1.8)
+    pelvis = np.array([0, 0, 0.92])
+    parts, neck = _upper_body(pelvis, rng.uniform(-0.05, 0.35), girth, rng)
+    for side in (1, -1):
+        parts += _resting_leg(pelvis, side, rng.normal(0.05, 0.12), rng.normal(-0.08, 0.1), girth**0.7, rng)
+        parts += _resting_arm(neck, side, girth, rng)
+    if rng.random() < 0.3:
+        coat_centre = pelvis - np.array([0, 0, rng.uniform(0, 0.25)])
+        parts.append(ellipsoid(coat_centre, (0.16 * girth, 0.19 * girth, 0.45), squareness=0.5))
+    if rng.random() < 0.15:
+        luggage_centre = (rng.normal(0, 0.15), 0.33, rng.uniform(0.35, 0.9))
+        parts.append(ellipsoid(luggage_centre, rng.uniform((0.1, 0.08, 0.15), (0.25, 0.15, 0.35)), squareness=0.7))
+    return RoadUserShape.from_solid("pedestrian", merge(parts).moved(scale=rng.normal(1.7, 0.11) / MODEL_HEIGHT))
+
+
+def seated_person(rng: Generator) -> RoadUserShape:
+    """On a seat that is 45 cm high, and is not part of the shape."""
+    girth = rng.uniform(0.95, 1.6)
+    pelvis = np.array([0, 0, 0.52])
+    parts, neck = _upper_body(pelvis, rng.uniform(-0.15, 0.4), girth, rng)
+    for side in (1, -1):
+        parts += _resting_leg(pelvis, side, rng.uniform(1.35, 1.6), rng.uniform(-0.3, 0.5), girth, rng)
+        parts += _resting_arm(neck, side, girth, rng)
+    return RoadUserShape.from_solid("pedestrian", merge(parts).moved(scale=rng.normal(1, 0.04)))
+
+
+def _resting_leg(
+    pelvis: Array, side: int, thigh_angle: float, shin_angle: float, girth: float, rng: Generator
+) -> list[Solid]:
+    hip = pelvis + np.array([0, 0.09 * side, 0])
+    knee = hip + _segment_vector(thigh_angle, length=0.44, lateral=rng.uniform(0, 0.08) * side)
+    ankle = knee + _segment_vector(shin_angle, length=0.43, lateral=rng.uniform(0, 0.05) * side)
+    toe = ankle + np.array([0.2, 0.05 * side, -0.01])
+    return _limb([hip, knee, ankle, toe], radius=0.085 * girth)
+
+
+def _resting_arm(neck: Array, side: int, girth: float, rng: Generator) -> list[Solid]:
+    """One that hangs, or is bent as if to hold something."""
+    shoulder = neck + np.array([0, 0.19 * side * girth**0.6, -0.06])
+    elbow = shoulder + _segment_vector(rng.normal(0, 0.25), length=0.3, lateral=rng.uniform(0.02, 0.14) * side)
+    hand = elbow + _segment_vector(rng.uniform(0, 2.4), length=0.33, lateral=rng.uniform(-0.15, 0.06) * side)
+    return _limb([shoulder, elbow, hand], radius=0.052 * girth)
+
+
 def cyclist(rng: Generator) -> RoadUserShape:
     """A rider together with the bicycle."""
     girth = rng.uniform(0.9, 1.3)

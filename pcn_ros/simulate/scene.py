@@ -21,6 +21,7 @@ CLUTTER = -1
 
 # Reflectance falls with the cosine of the angle of incidence, raised to this power. Paint and glass have a higher one.
 MATTE_FALLOFF = 0.35
+HILL_BEND = 2.0  # metres: about the length over which the ground bends into a hill
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class SimulatedScan:
 
 
 class Terrain:
-    """The height of the ground: a slope, three long waves and a shallow bowl."""
+    """The height of the ground: a slope, three long waves, a shallow bowl, and perhaps a hill."""
 
     def __init__(self, rng: Generator) -> None:
         self._slope = rng.normal(0, 0.02, 2)
@@ -43,13 +44,24 @@ class Terrain:
         roughness = rng.uniform(0, 0.2)
         self._wave_amplitudes = rng.normal(0, roughness, 3)
         self._curvature = rng.normal(4e-5, 6e-5)  # more streets lie in a dip than on a crest
+        self._hill_grade = 0.0
+        self._hill_foot = 0.0
+
+    def add_hill(self, grade: float, foot: float) -> None:
+        """Past x = `foot` the ground climbs at `grade`, or falls if that is negative. Add it before any road user."""
+        self._hill_grade = grade
+        self._hill_foot = foot
 
     def height(self, xy: Array) -> Array:
         """(...) heights at (..., 2) positions."""
         phases = xy @ self._wave_vectors.T + np.arange(3)
         waves = np.sin(phases, dtype=np.float32) @ self._wave_amplitudes
         bowl = self._curvature * (xy[..., 0] ** 2 + xy[..., 1] ** 2)
-        return xy @ self._slope + waves + bowl
+        heights = xy @ self._slope + waves + bowl
+        if self._hill_grade:
+            past_foot = HILL_BEND * np.logaddexp(0, (xy[..., 0] - self._hill_foot) / HILL_BEND)
+            heights = heights + self._hill_grade * past_foot
+        return heights
 
 
 class _SceneMesh(NamedTuple):

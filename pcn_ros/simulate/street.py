@@ -13,7 +13,7 @@ from pcn_ros.geometry import Array, yaw_matrix
 from pcn_ros.simulate import clutter
 from pcn_ros.simulate.distributions import weighted_choice
 from pcn_ros.simulate.lidar import HDL64_ELEVATIONS, Lidar
-from pcn_ros.simulate.occupancy import OccupancyGrid
+from pcn_ros.simulate.occupancy import Footprint, OccupancyGrid
 from pcn_ros.simulate.people import cyclist, pedestrian
 from pcn_ros.simulate.scene import GROUND, Scene
 from pcn_ros.simulate.shapes import VEHICLE_CLASSES, RoadUserShape
@@ -62,10 +62,14 @@ class Street:
             label: [index for index, shape in enumerate(shapes) if shape.label == label] for label in SHAPE_MIX
         }
         self._occupancy = OccupancyGrid()
+        self._footprints: list[Footprint] = []  # of the structures and road users so far
         self._curvature = rng.normal(0, 0.003)
         self._gap_scale = np.exp(rng.uniform(0, 1.3))  # a quiet street has longer gaps between vehicles
 
         self._occupancy.try_occupy(np.zeros(2), 0, (2 * EGO_PATH_HALF_LENGTH + 5, 2.4))  # the ego vehicle's path
+        self._lay_out()
+
+    def _lay_out(self) -> None:
         self._add_vehicle_row(0, TRAFFIC_MIX, yaw=0, mean_gap=20 * self._gap_scale)
         self._add_roadside(LEFT)
         self._add_roadside(RIGHT)
@@ -216,6 +220,7 @@ class Street:
         centre = start + yaw_matrix(world_yaw)[:2, :2] @ (length / 2, depth / 2)
         if self._occupancy.is_free(centre, world_yaw, (length, abs(depth))):
             self.scene.add(self._to_world(solid.moved(scale=(1, depth_sign, 1)), x, y, yaw))
+            self._footprints.append(Footprint(centre, world_yaw, np.array([length, abs(depth)])))
 
     def _add_road_user(self, shape_index: int, x: float, y: float, yaw: float) -> None:
         """Add one of the shapes, slightly resized, unless another is in the way."""
@@ -225,6 +230,7 @@ class Street:
         scale = self._rng.normal(1, 0.02 if shape.label in VEHICLE_CLASSES else 0.03, 3)
         if self._occupancy.try_occupy(position, world_yaw, shape.size[:2] * scale[:2]):
             self.scene.add_shape(shape_index, shape, position, world_yaw, scale)
+            self._footprints.append(Footprint(position, world_yaw, shape.size[:2] * scale[:2]))
 
     def _random_shape_index(self, label: str) -> int:
         indices = self._indices_by_label[label]

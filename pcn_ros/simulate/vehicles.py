@@ -16,9 +16,9 @@ TRUCK_FRONT_AXLE = 1.2  # metres behind the nose
 TANDEM_AXLE_MIN_LENGTH = 8.5  # a longer truck has two rear axles
 
 
-def vehicle(label: str, rng: Generator) -> RoadUserShape:
-    """A random "car", "van", "truck" or "bus". For a truck, the body is only the cab."""
-    style = _random_style(label, rng)
+def vehicle(label: str, rng: Generator, styles: dict[str, BodyStyle] | None = None) -> RoadUserShape:
+    """A random "car", "van", "truck" or "bus", in its class's styles or these. A truck's body is only the cab."""
+    style = _random_style(styles or BODY_STYLES[label], rng)
     size_factor = rng.random()
     length = _correlated_size(style.length, size_factor, rng)
     width = _correlated_size(style.width, size_factor, rng)
@@ -36,8 +36,46 @@ def vehicle(label: str, rng: Generator) -> RoadUserShape:
     return RoadUserShape.from_solid(label, merge(parts).with_mirror_image().moved(scale=(-1, 1, 1)))
 
 
-def _random_style(label: str, rng: Generator) -> BodyStyle:
-    styles = list(BODY_STYLES[label].values())
+def heavy_truck(rng: Generator) -> RoadUserShape:
+    """A cab with a long trailer or body. Wheels, lockers and guards hang under its deck."""
+    style = BODY_STYLES["truck"]["cab"]
+    cab_length, width, cab_height = rng.uniform((2, 2.4, 2.8), (2.6, 2.6, 3.8))
+    wheel_radius = rng.uniform(0.46, 0.54)
+    length = rng.uniform(9, 18)
+    front = cab_length + rng.uniform(0.15, 1.2)
+    deck = rng.uniform(1, 1.35)
+    last_axle = length - rng.uniform(1.5, 3)
+    axles = [TRUCK_FRONT_AXLE, rng.uniform(4.6, 5.4), *(last_axle - 1.3 * np.arange(rng.integers(1, 4)))]
+
+    parts = VehicleBody(style, np.array([cab_length, width, cab_height]), axles[:1], wheel_radius, rng).parts()
+    parts += [_wheel(axle, width, wheel_radius) for axle in axles]
+    parts.append(cuboid((cab_length, 0, 0.6), (length - 0.2, 0.45, deck), Material.RUBBER))
+    parts.append(cuboid((length - 0.2, 0, 0.45), (length - 0.1, 0.47 * width, 0.6)))
+    for x in rng.uniform(cab_length, last_axle - 1, rng.integers(1, 6)):
+        bottom = rng.uniform(0.3, 0.75)
+        top = rng.uniform(bottom + 0.08, deck)
+        parts.append(
+            cuboid((x, rng.uniform(0.4, 1.1), bottom), (min(x + rng.uniform(0.5, 3.5), length), width / 2, top))
+        )
+    parts += _trailer_load(front, length, width, deck, rng)
+    return RoadUserShape.from_solid("truck", merge(parts).with_mirror_image().moved(scale=(-1, 1, 1)))
+
+
+def _trailer_load(front: float, rear: float, width: float, deck: float, rng: Generator) -> list[Solid]:
+    """A box or a container, a tank, or a flat bed with goods on it."""
+    load_draw = rng.random()
+    if load_draw < 0.65:
+        return [cuboid((front, 0, deck), (rear, width / 2, rng.uniform(2.7, 4.05)))]
+    if load_draw < 0.8:
+        axis_height = deck + 0.42 * width
+        return [cylinder((front, 0, axis_height), (rear, 0, axis_height), 0.48 * width, Material.PAINT, sides=12)]
+    bed = cuboid((front, 0, deck - 0.15), (rear, width / 2, deck + rng.uniform(0, 0.6)))
+    ends = np.sort(rng.uniform(front, rear, (rng.integers(1, 5), 2)))
+    return [bed, *(cuboid((start, 0, deck), (end, rng.uniform(0.6, 1.2), rng.uniform(2, 3.8))) for start, end in ends)]
+
+
+def _random_style(styles_by_name: dict[str, BodyStyle], rng: Generator) -> BodyStyle:
+    styles = list(styles_by_name.values())
     weights = np.array([style.weight for style in styles])
     return styles[rng.choice(len(styles), p=weights / weights.sum())]
 

@@ -97,6 +97,20 @@ def _box_losses(pose: PoseOutput, class_ids: Tensor, boxes: Tensor) -> dict[str,
     }
 
 
+def box_correction_losses(boxes: Tensor, true_boxes: Tensor) -> dict[str, Tensor]:
+    """(B,) losses by name, for (B, 7) boxes that may be turned by quarter turns from the true ones."""
+    frame_yaw = boxes[:, 6].detach()
+    truth = _align_to_frame(true_boxes, frame_yaw)
+    estimate = _align_to_frame(boxes, frame_yaw)
+    face_errors = (estimate.low - truth.low).abs() + (estimate.high - truth.high).abs()
+    yaw_weight = (true_boxes[:, 3] / true_boxes[:, 4] - 1).clamp(0, 1)
+    return {
+        "faces": (face_errors / (truth.high - truth.low)).sum(1),
+        "overlap": 2 * (1 - axis_aligned_iou(estimate.low, estimate.high, truth.low, truth.high)),
+        "yaw_residual": 4 * yaw_weight * (estimate.yaw_residual - truth.yaw_residual).abs(),
+    }
+
+
 def surface_in_box(surfaces: Tensor, true_boxes: Tensor, boxes: Tensor) -> Tensor:
     """The (B, N, 3) true surfaces in the estimated boxes' frames, from surfaces that each fill a unit cube.
 

@@ -12,10 +12,12 @@ from pcn_ros.io.shipped import shipped_recipes
 from pcn_ros.nn.network_config import NetworkConfig
 from pcn_ros.nn.recognition import TASKS, RecognitionEncoderConfig, RecognitionTask
 from pcn_ros.nn.road.model import CompletionModelConfig
+from pcn_ros.nn.road.segmentation import SegmentationConfig
 from pcn_ros.nn.suction.model import SuctionConfig
-from pcn_ros.settings import Settings
+from pcn_ros.settings import DEFAULT_SEGMENTER, Settings
 
 FOLDS = 5  # of cross-validation
+CUTTER_DESCRIPTION = "Streets: the segmentation model that cuts the scans into clusters."
 
 
 class Stage(Settings):
@@ -55,6 +57,8 @@ class CompletionRecipe(RunSettings):
     model: CompletionModelConfig = CompletionModelConfig()
     pose: Stage = Stage()
     shape: Stage = Stage(batch=96)
+    surroundings: Stage = Field(default=Stage(), description="It runs only if `model` has the key `surroundings`.")
+    segmenter: str = Field(default=DEFAULT_SEGMENTER, description=CUTTER_DESCRIPTION)
 
     @model_validator(mode="after")
     def _check_shape_network(self) -> "CompletionRecipe":
@@ -82,7 +86,8 @@ class NetworkRecipe(RunSettings):
     share: float = Field(default=1, gt=0, le=1, description="Pairs: the share of the complete clouds that is used.")
     pretext: Literal["none", "classes", "occlusion"] = Field(default="none", description="Pairs: the pretraining task.")
     pretext_steps: float = Field(default=0.1, gt=0, lt=1, description="The pretext's share of the steps.")
-    pose_from: str = Field(default="default", description="Streets: the model whose pose network is copied.")
+    pose_from: str = Field(default="default", description="Streets: the model whose pose network is used.")
+    segmenter: str = Field(default=DEFAULT_SEGMENTER, description=CUTTER_DESCRIPTION)
 
     @model_validator(mode="after")
     def _check_staged_decoder(self) -> "NetworkRecipe":
@@ -122,7 +127,19 @@ class SuctionRecipe(RunSettings):
     pretext_steps: float = Field(default=0, ge=0, lt=1, description="The share of the steps that pretrain on relief.")
 
 
-AnyRecipe = CompletionRecipe | NetworkRecipe | RecognitionRecipe | SuctionRecipe
+class SectorStage(Stage):
+    batch: int = Field(default=6, ge=1, le=65536, description="Sectors of a third of a scan in a step.")
+
+
+class SegmentationRecipe(RunSettings):
+    """The network that finds which points of a scan belong to which road user."""
+
+    task: Literal["segmentation"] = "segmentation"
+    model: SegmentationConfig = SegmentationConfig()
+    pillars: SectorStage = SectorStage()
+
+
+AnyRecipe = CompletionRecipe | NetworkRecipe | RecognitionRecipe | SegmentationRecipe | SuctionRecipe
 
 
 def load_recipe(*names: str) -> AnyRecipe:
@@ -156,11 +173,13 @@ def _validate(values: dict[str, Any]) -> AnyRecipe:
         return CompletionRecipe.checked(**values)
     if task in TASKS:
         return RecognitionRecipe.checked(task=task, **values)
+    if task == "segmentation":
+        return SegmentationRecipe.checked(**values)
     if task == "suction":
         recipe = SuctionRecipe.checked(**values)
         SuctionConfig.checked(**recipe.model)
         return recipe
-    raise SettingsError(f"task '{task}' is unknown: use completion, classification, labelling or suction")
+    raise SettingsError(f"task '{task}' is unknown: use completion, segmentation, classification, labelling or suction")
 
 
 def _has_network_keys(values: dict[str, Any]) -> bool:

@@ -22,9 +22,17 @@ from pcn_ros.training.jobs.aligned import AlignedJob
 from pcn_ros.training.jobs.completion import CompletionJob
 from pcn_ros.training.jobs.recognition import RecognitionJob
 from pcn_ros.training.jobs.road import RoadJob
+from pcn_ros.training.jobs.segmentation import SegmentationJob
 from pcn_ros.training.jobs.suction import SuctionJob
 from pcn_ros.training.progress import ProgressCallback
-from pcn_ros.training.recipe import AnyRecipe, CompletionRecipe, NetworkRecipe, RecognitionRecipe, is_same_recipe
+from pcn_ros.training.recipe import (
+    AnyRecipe,
+    CompletionRecipe,
+    NetworkRecipe,
+    RecognitionRecipe,
+    SegmentationRecipe,
+    is_same_recipe,
+)
 from pcn_ros.training.tasks import DrawBatch, Job, Progress, StepInput, TrainingTask
 
 CHECKPOINT_FILE = "checkpoint.pt"
@@ -92,6 +100,8 @@ def _make_job(recipe: AnyRecipe, data: Path, progress: Progress, report: Callabl
         return RoadJob(recipe, data) if holds_streets else AlignedJob(recipe, data)
     if isinstance(recipe, RecognitionRecipe):
         return RecognitionJob(recipe, data, report)
+    if isinstance(recipe, SegmentationRecipe):
+        return SegmentationJob(recipe, data, progress)
     return SuctionJob(recipe, data, progress)
 
 

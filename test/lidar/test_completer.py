@@ -14,6 +14,10 @@ from pcn_ros.simulate.solids import cuboid, cylinder
 NEAR_OR_ANY_FLOAT = st.floats(-9, 9, width=32) | st.floats(width=32)
 
 
+def estimate(completer, clusters):
+    return completer.estimate(clusters, np.zeros(len(clusters)), completer.threshold, np.zeros(len(clusters), bool))
+
+
 @pytest.mark.parametrize("label", ["car", "van", "truck", "bus", "pedestrian", "cyclist"])
 def test_each_class_is_recognised_and_boxed(completer, label):
     points, true_box = seen_object(label, x=18.0 if label in ("truck", "bus") else 12.0)
@@ -64,7 +68,7 @@ def test_rules_decline_sparse_huge_and_distant_clusters_before_the_networks(comp
         (np.add(car, (1000, 0, 0)), False),
     ]
     clusters = Clusters.join([points for points, _ in expected])
-    estimates = completer.estimate(clusters, lift=np.zeros(len(clusters)))
+    estimates = estimate(completer, clusters)
     assert estimates.is_classified.tolist() == [reaches_networks for _, reaches_networks in expected]
     assert np.flatnonzero(estimates.is_too_large).tolist() == [3]
     assert not estimates.class_ids[~estimates.is_classified].any()
@@ -77,7 +81,7 @@ def test_objects_in_different_batches_keep_their_own_shapes(completer):
     kerb = np.linspace((8, 3, -1.7), (12, 3, -1.7), 12)
 
     def shapes_of(clusters):
-        return completer.estimate(Clusters.join(clusters), lift=np.zeros(len(clusters))).shapes
+        return estimate(completer, Clusters.join(clusters)).shapes
 
     in_two_batches = shapes_of([car, *[kerb] * BATCH_SIZE, person])
     np.testing.assert_allclose(in_two_batches, shapes_of([car, person]), atol=1e-3)

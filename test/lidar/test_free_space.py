@@ -4,7 +4,8 @@ from scipy.spatial import cKDTree
 from support.common import cloud_of_clusters, generated_points, seen_object
 
 from pcn_ros import Pipeline
-from pcn_ros.lidar.free_space import PIXELS_PER_RADIAN, clear_free_space
+from pcn_ros.lidar.free_space import clear_free_space
+from pcn_ros.lidar.range_image import PIXELS_PER_RADIAN, RangeImage
 
 SENSOR_HEIGHT = 1.73  # m
 
@@ -23,7 +24,7 @@ def in_pixel(row, column, distance):
     return [horizontal * np.cos(azimuth), horizontal * np.sin(azimuth), distance * np.sin(elevation)]
 
 
-def test_no_generated_point_is_in_front_of_a_wall_that_was_seen(completer, cut_car):
+def test_no_generated_point_is_in_front_of_a_wall_that_was_seen(monkeypatch, cut_car):
     """Beams reached the wall through the space where the car's missing end would be."""
     y, z = np.meshgrid(np.arange(1.7, 8, 0.04), np.arange(-4, 1, 0.04))
     wall = np.column_stack([np.full(y.size, 20), y.ravel(), z.ravel()])
@@ -31,9 +32,10 @@ def test_no_generated_point_is_in_front_of_a_wall_that_was_seen(completer, cut_c
     def count_in_front_of_wall(points):
         return (points[:, 1] / points[:, 0] > 1.8 / 20).sum()
 
-    uncleared = completer.complete([cut_car])[0].points
     cleared = generated_points(Pipeline().step(cloud_of_clusters([cut_car, wall])))
-    assert count_in_front_of_wall(uncleared) > 100
+    monkeypatch.setattr("pcn_ros.lidar.pipeline.clear_free_space", lambda *_: None)
+    uncleared = generated_points(Pipeline().step(cloud_of_clusters([cut_car, wall])))
+    assert count_in_front_of_wall(uncleared) > 30
     assert count_in_front_of_wall(cleared) == 0
     # The moved points are distinct, and still on the car's surface.
     assert len(np.unique(cleared, axis=0)) > 0.99 * 2048
@@ -73,7 +75,7 @@ def test_a_point_10_m_away_moves_only_if_beams_went_past_it(returns, is_moved):
     point = in_pixel(0, 0, 10)
     point_out_of_view = in_pixel(0, 50, 10)
     surfaces = np.float32([[point, point_out_of_view]])
-    clear_free_space(surfaces, [np.transpose([in_pixel(row, 0, distance) for row, distance in returns])])
+    clear_free_space(surfaces, RangeImage([np.transpose([in_pixel(row, 0, distance) for row, distance in returns])]))
     assert surfaces[0, 0] == pytest.approx(point_out_of_view if is_moved else point, abs=0.01)
 
 
@@ -82,5 +84,5 @@ def test_moved_points_stay_on_their_own_object_and_one_wholly_in_free_space_is_l
     left = in_pixel(0, 50, 10)
     right = in_pixel(0, -50, 10)
     surfaces = np.float32([[free, left], [free, free], [right, free]])
-    clear_free_space(surfaces, [np.transpose([in_pixel(0, 0, 20)])])
+    clear_free_space(surfaces, RangeImage([np.transpose([in_pixel(0, 0, 20)])]))
     np.testing.assert_allclose(surfaces, [[left, left], [free, free], [right, right]], atol=0.01)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.common import cloud, cloud_of_clusters, seen_object
+from support.common import cloud, seen_object
 
 from pcn_ros import PcnError, Pipeline
 from pcn_ros.classes import CLASSES, DECLINED
@@ -127,12 +127,10 @@ def test_one_object_overrides_the_ids():
     assert Pipeline(points=256).step(one_point_clusters, one_object=True).class_ids.tolist() == [CAR]
 
 
-def test_without_tracking_the_results_are_the_completer_s(completer):
-    speck = np.float32([[30, 1, 0]])
+def test_one_untracked_object_gets_the_completer_s_result(completer):
     car, _ = seen_object()
-    result = Pipeline(track=False, device="cpu").step(cloud_of_clusters([speck, car]))
+    result = Pipeline(track=False, device="cpu").step(car)
     (expected,) = completer.complete([car])
-    assert result.cluster_ids.tolist() == [1]
     assert result.boxes[0] == pytest.approx(expected.box)
     assert result.confidence[0] == pytest.approx(expected.confidence)
     assert result.track_ids.tolist() == [-1]

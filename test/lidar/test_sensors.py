@@ -49,7 +49,6 @@ def test_the_height_of_a_sensor_on_a_mast_is_estimated():
     assert from_shorter_mast.boxes - (0, 0, 3, 0, 0, 0, 0) == pytest.approx(result.boxes, abs=0.003)
 
 
-@pytest.mark.xfail(strict=True, reason="the pose network takes 4 of these 28 posts for pedestrians")
 def test_posts_seen_from_a_mast_are_not_taken_for_people():
     clusters, _ = clusters_from_a_mast(block_width=0.3, block_height=1.2)
     assert len(Pipeline(points=256).step(clusters).boxes) == len(ROAD_USERS)

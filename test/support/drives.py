@@ -15,7 +15,7 @@ SCAN_PERIOD_NS = 100_000_000
 
 @cache
 def road_user_mesh(label, seed):
-    """The mesh of a pedestrian or a vehicle. In `scan_of`, a road user's seed is its index."""
+    """The mesh of a pedestrian or a vehicle. In `simulate_scan`, a road user's seed is its index."""
     rng = np.random.default_rng(seed)
     return pedestrian(rng) if label == "pedestrian" else vehicle(label, rng)
 

@@ -1,27 +1,26 @@
-"""Cut a scan into clusters: remove the ground, cluster the rest, then repair wrong splits and merges."""
+"""Cut a scan into clusters: remove the ground, let a network find the road users, and cluster the rest by geometry."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from pcn_ros.arguments import arguments_from
-from pcn_ros.cloud import XYZ, as_cloud, from_columns, points_of, take_points, with_fields
+from pcn_ros.cloud import OBJECTNESS_FIELD, XYZ, as_cloud, from_columns, points_of, take_points, with_fields
 from pcn_ros.errors import InputError
-from pcn_ros.geometry import Array, Clusters, group_by, is_measured
+from pcn_ros.geometry import Array, is_measured
 from pcn_ros.lidar.mount import Mount
-from pcn_ros.lidar.neighbours import nearest_by_sector
-from pcn_ros.lidar.segmentation.bystanders import bystanders
-from pcn_ros.lidar.segmentation.clustering import LAYER_TOPS, NO_CLUSTER, PolarGrid, drop_small_clusters
-from pcn_ros.lidar.segmentation.footprints import Footprints
+from pcn_ros.lidar.segmentation.clustering import NO_CLUSTER, PolarGrid, drop_small_clusters
 from pcn_ros.lidar.segmentation.ground import height_over_ground
-from pcn_ros.lidar.segmentation.parting import part_rows
-from pcn_ros.lidar.segmentation.rejoin import rejoin
 from pcn_ros.limits import POINTS
-from pcn_ros.settings import SegmenterSettings
+from pcn_ros.settings import NO_MODEL, SegmenterSettings
 
 # Kerbs and grass are less than this far over `ground_clearance`. They may be part of a cluster, but cannot link two.
 LINK_MARGIN = 0.15  # m
-TALLEST_VEHICLE = 2.9  # m. A taller cluster is not repaired.
-LEAST_PIECE = 5  # points. A smaller cluster is not repaired, since a stray speck would stretch a car.
-OCCLUSION_SECTORS = 1440  # a quarter of a degree each
+
+
+class Segmentation(NamedTuple):
+    ids: Array  # (N,): each point's cluster, from 0, or -1 for ground, specks and missing returns
+    objectness: Array  # (N,): the network's probability that it is part of a road user; NaN with no network
 
 
 class Segmenter:
@@ -32,34 +31,52 @@ class Segmenter:
         self.settings = settings
         self._mount = Mount(settings)
         self._grid = PolarGrid(settings.cell_size, settings.max_range)
+        self._network = None
+        if settings.model != NO_MODEL:
+            # Imported here, since clustering by geometry alone needs no PyTorch.
+            from pcn_ros.lidar.segmentation.road_users import RoadUserSegmenter
+
+            self._network = RoadUserSegmenter(settings.model, settings.device)
 
     def label(self, points: Array) -> Array:
         """The cluster IDs, (N,), of (N, 3) points: 0 and up, or -1 for ground, specks and missing returns."""
+        return self.segment(points).ids
+
+    def segment(self, points: Array) -> Segmentation:
+        """What `label` gives, and how likely each point is to be part of a road user."""
         points = _as_points(points)
         ids = np.full(len(points), NO_CLUSTER, np.int32)
+        objectness = np.full(len(points), 0 if self._network else np.nan, np.float32)
         usable, (x, y, z) = self._level_and_crop(points)
         if len(usable) == 0:
-            return ids
+            return Segmentation(ids, objectness)
         heights = height_over_ground(x, y, z)
-        obstacles = np.flatnonzero(heights > self.settings.ground_clearance)
-        obstacle_ids = self._cluster(np.stack([x[obstacles], y[obstacles], heights[obstacles]]))
-        ids[usable[obstacles]] = drop_small_clusters(obstacle_ids, self.settings.min_points)
-        return ids
+        raised = np.flatnonzero(heights > self.settings.ground_clearance)
+        obstacles = self._segment_obstacles(np.stack([x[raised], y[raised], heights[raised]], dtype=np.float32))
+        indices = usable[raised]
+        ids[indices] = drop_small_clusters(obstacles.ids, self.settings.min_points)
+        objectness[indices] = obstacles.objectness
+        return Segmentation(ids, objectness)
 
     def step(self, cloud: Array, keep_all: bool = False) -> Array:
-        """The points of a cloud that are in clusters, with a `cluster_id` field. `keep_all` keeps the others, as -1."""
+        """A cloud's clustered points, with their `cluster_id` and objectness. `keep_all` keeps the others, as -1."""
         cloud = as_cloud(cloud)
-        ids = self.label(points_of(cloud))
-        return _with_ids(cloud, ids) if keep_all else _clustered_points(cloud, ids)
+        segmentation = self.segment(points_of(cloud))
+        return self._with_ids(cloud, segmentation) if keep_all else self._clustered_points(cloud, segmentation)
 
     def split(self, cloud: Array) -> tuple[Array, Array]:
         """The cloud that `step` gives, and an x y z cloud of the other returns, such as the ground and specks."""
         cloud = as_cloud(cloud)
         points = points_of(cloud)
-        ids = self.label(points)
-        unclustered = np.flatnonzero((ids == NO_CLUSTER) & is_measured(points))
+        segmentation = self.segment(points)
+        unclustered = np.flatnonzero((segmentation.ids == NO_CLUSTER) & is_measured(points))
         ground = np.stack([coordinate.take(unclustered) for coordinate in points.T], axis=1)
-        return _clustered_points(cloud, ids), from_columns(ground, XYZ)
+        return self._clustered_points(cloud, segmentation), from_columns(ground, XYZ)
+
+    def warm_up(self) -> None:
+        """Load and compile the network's kernels, which would delay the first scans."""
+        if self._network:
+            self._network.warm_up()
 
     def _level_and_crop(self, points: Array) -> tuple[Array, list[Array]]:
         """Of (N, 3) points, find the U that are measured, within `max_range` and clear of the robot.
@@ -77,18 +94,37 @@ class Segmenter:
             return usable, [x, y, z]
         return usable, [x[usable], y[usable], z[usable]]
 
-    def _cluster(self, obstacles: Array) -> Array:
-        """The cluster IDs, (N,), of (3, N) points given as x, y and height above the ground. IDs may have gaps."""
-        x, y, heights = obstacles
-        azimuth = np.arctan2(y, x)
-        ranges = np.sqrt(x * x + y * y)
-        can_link = heights > self.settings.ground_clearance + LINK_MARGIN
-        ids = self._grid.cluster(azimuth, ranges, heights, can_link)
+    def _segment_obstacles(self, obstacles: Array) -> Segmentation:
+        """Of (3, N) points given as x, y and height above the ground. IDs may have gaps."""
+        if not self._network:
+            return Segmentation(self._cluster(obstacles), np.full(obstacles.shape[1], np.nan))
+        ids, objectness = self._network.label(*obstacles)
+        others = np.flatnonzero(ids == NO_CLUSTER)
+        other_ids = self._cluster(obstacles.take(others, axis=1))
+        ids[others] = np.where(other_ids == NO_CLUSTER, NO_CLUSTER, other_ids + ids.max(initial=0) + 1)
+        return Segmentation(ids, objectness)
 
-        is_occluder = (ids != NO_CLUSTER) & (heights < LAYER_TOPS[0])
-        occluder_ranges = nearest_by_sector(azimuth[is_occluder], ranges[is_occluder], OCCLUSION_SECTORS)
-        _mend(ids, obstacles, occluder_ranges)
-        return ids
+    def _cluster(self, obstacles: Array) -> Array:
+        """The same points' cluster IDs, (N,), by geometry alone."""
+        x, y, heights = obstacles
+        can_link = heights > self.settings.ground_clearance + LINK_MARGIN
+        return self._grid.cluster(np.arctan2(y, x), np.sqrt(x * x + y * y), heights, can_link)
+
+    def _clustered_points(self, cloud: Array, segmentation: Segmentation) -> Array:
+        clustered = np.flatnonzero(segmentation.ids != NO_CLUSTER)
+        kept = Segmentation(segmentation.ids[clustered], segmentation.objectness[clustered])
+        return self._with_ids(take_points(cloud, clustered), kept)
+
+    def _with_ids(self, cloud: Array, segmentation: Segmentation) -> Array:
+        added = {"cluster_id": segmentation.ids}
+        if self._network:
+            added[OBJECTNESS_FIELD] = segmentation.objectness
+        labelled = with_fields(
+            cloud, {name: values.dtype for name, values in added.items()}, dropped=[OBJECTNESS_FIELD]
+        )
+        for name, values in added.items():
+            labelled[name] = values
+        return labelled
 
 
 def _as_points(points: Array) -> Array:
@@ -96,32 +132,3 @@ def _as_points(points: Array) -> Array:
         raise InputError(f"points must be an (N, 3) array, not one of shape {np.shape(points)}")
     POINTS.check(len(points))
     return np.asarray(points)
-
-
-def _clustered_points(cloud: Array, ids: Array) -> Array:
-    clustered = np.flatnonzero(ids != NO_CLUSTER)
-    return _with_ids(take_points(cloud, clustered), ids[clustered])
-
-
-def _with_ids(cloud: Array, ids: Array) -> Array:
-    labelled = with_fields(cloud, {"cluster_id": ids.dtype})
-    labelled["cluster_id"] = ids
-    return labelled
-
-
-def _mend(ids: Array, xyz: Array, skyline: Array) -> None:
-    """Part, then rejoin, the clusters that could be vehicles or their pieces. `xyz` holds heights in place of z."""
-    wanted = np.bincount(ids + 1, minlength=1) >= LEAST_PIECE
-    wanted[ids[xyz[2] > TALLEST_VEHICLE] + 1] = wanted[0] = False
-    members = np.flatnonzero(wanted[ids + 1])
-    if not len(members):
-        return
-    footprints, column = Footprints.of(ids[members], xyz.take(members, axis=1))
-    people = bystanders(footprints)
-    pieces = np.where(people, -people, part_rows(footprints))
-    parted = footprints.columns.per_point(np.arange(len(footprints.columns)))
-    if pieces.any():
-        _, order, counts = group_by((parted << 32) + pieces)
-        footprints = Footprints(Clusters(footprints.columns.xyz.take(order, axis=1), counts), footprints.feet[order])
-        parted[order] = footprints.columns.per_point(np.arange(len(counts)))
-    ids[members] = len(wanted) + rejoin(footprints, skyline)[parted][column]

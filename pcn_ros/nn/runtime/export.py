@@ -1,4 +1,4 @@
-"""Export a completion or suction model to ONNX. The file is kept only if ONNX Runtime agrees with PyTorch."""
+"""Export a completion, segmentation or suction model to ONNX. It is kept only if ONNX Runtime agrees."""
 
 import json
 import logging
@@ -15,8 +15,9 @@ import torch
 from pcn_ros.errors import ModelError, first_line
 from pcn_ros.io.files import atomic_write
 from pcn_ros.nn.road import model as road
+from pcn_ros.nn.road import segmentation
 from pcn_ros.nn.runtime.model_folder import load_model
-from pcn_ros.nn.runtime.onnx_graphs import CompletionGraph, OnnxGraph, SuctionGraph
+from pcn_ros.nn.runtime.onnx_graphs import CompletionGraph, OnnxGraph, SegmentationGraph, SuctionGraph, first_axis_name
 from pcn_ros.nn.suction import model as suction
 
 METADATA_FORMAT = 1
@@ -46,11 +47,14 @@ def export(name: str, path: Path, points: int = 2048, overwrite: bool = False) -
 
 
 def _load_graph(name: str, points: int) -> OnnxGraph:
-    builders: dict[str, Callable[[dict[str, Any]], road.CompletionModel | suction.SuctionModel]] = {
+    builders: dict[str, Callable[[dict[str, Any]], Any]] = {
         road.TASK: road.build_road_model,
+        segmentation.TASK: segmentation.build_segmentation_model,
         suction.TASK: suction.build_suction_model,
     }
     model = load_model(name, builders)
+    if isinstance(model, segmentation.SegmentationModel):
+        return SegmentationGraph(model).eval()
     if isinstance(model, suction.SuctionModel):
         return SuctionGraph(model).eval()
     return CompletionGraph(model, points).eval()
@@ -70,7 +74,7 @@ def _trace(graph: OnnxGraph) -> torch.onnx.ONNXProgram:
         )
     assert program is not None
     inputs_and_outputs: list[Any] = [*program.model.graph.inputs, *program.model.graph.outputs]
-    program.rename_axes({value.shape[0]: "batch" for value in inputs_and_outputs})
+    program.rename_axes({value.shape[0]: first_axis_name(value.name, graph) for value in inputs_and_outputs})
     return program
 
 

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 from pcn_ros.geometry import Array, Clusters
 from pcn_ros.nn.road import model as road
+from pcn_ros.nn.road import segmentation
+from pcn_ros.nn.road.pillars import LEVELS, PILLAR_SIZE, Level, PillarGrid, build_pillars
 from pcn_ros.nn.road.views import BLOCK_POINTS, Views, blocks_for, make_views
 from pcn_ros.nn.suction import model as suction
 from pcn_ros.nn.suction.faces import Patches
@@ -108,8 +110,53 @@ class SuctionGraph(nn.Module):
         return (_free_batch_axes(self.input_names),)
 
 
+class SegmentationGraph(nn.Module):
+    input_names = (
+        "features",
+        *(f"neighbours_{depth}" for depth in range(LEVELS)),
+        *(f"parents_{depth}" for depth in range(LEVELS - 1)),
+    )
+    output_names = ("chances", "offset", "size", "axis", "top")
+
+    def __init__(self, model: segmentation.SegmentationModel) -> None:
+        super().__init__()
+        self.model = model
+        self.metadata = {
+            "task": segmentation.TASK,
+            "classes": segmentation.PILLAR_CLASSES,
+            "pillar_size": PILLAR_SIZE,
+            "threshold": model.config.threshold,
+        }
+
+    def forward(self, features: Tensor, *tables: Tensor) -> tuple[Tensor, ...]:
+        # The last level has no parents.
+        parents = (*tables[LEVELS:], tables[-1][:0])
+        output = self.model(PillarGrid(features, [Level(*pair) for pair in zip(tables[:LEVELS], parents, strict=True)]))
+        return output.logits.softmax(1), output.offsets, output.log_sizes.exp(), output.axes, output.tops
+
+    def example_inputs(self, batch_size: int, rng: np.random.Generator) -> tuple[Tensor, ...]:
+        """One scan, of `batch_size` clumps of points."""
+        clumps = rng.uniform((-30, -30, 1), (30, 30, 1), (batch_size, 1, 3))
+        points = clumps + rng.normal(0, (2, 2, 0.4), (batch_size, EXAMPLE_CLUSTER_POINTS, 3))
+        grid = build_pillars(*points.reshape(-1, 3).T).grid
+        parents = [level.parents for level in grid.levels[:-1]]
+        return grid.features, *(level.neighbours for level in grid.levels), *parents
+
+    def dynamic_shapes(self) -> tuple[Any, ...]:
+        """For `torch.export`: the first axis of each input counts the cells of a level."""
+        features, *tables = _free_batch_axes(self.input_names)
+        return features, tuple(tables)
+
+
+def first_axis_name(tensor_name: str, graph: "OnnxGraph") -> str:
+    if not isinstance(graph, SegmentationGraph):
+        return "batch"
+    _, _, depth = tensor_name.partition("_")
+    return f"cells_{depth or 0}"
+
+
 def _free_batch_axes(input_names: tuple[str, ...]) -> tuple[Any, ...]:
     return tuple({0: torch.export.Dim.DYNAMIC} for _ in input_names)
 
 
-OnnxGraph = CompletionGraph | SuctionGraph
+OnnxGraph = CompletionGraph | SegmentationGraph | SuctionGraph

@@ -12,6 +12,11 @@ LIFT_STD = 0.08  # metres
 MEAN_LENGTH_SCALE = 0.96
 LENGTH_SCALE_STD = 0.04
 HEIGHT_SCALE_STD = 0.03
+# A cluster narrower than this may be a person, in metres.
+PERSON_SPAN = 2.2
+GIRTH_SCALE_STD = 0.1
+LEAN_STD = 0.05  # metres sideways for each metre up
+MAX_ROUGHNESS = 0.035  # metres: the standard deviation of each point's noise
 
 
 def mirror_and_jitter(clusters: Clusters, boxes: Array, rng: Generator) -> tuple[Clusters, Array]:
@@ -56,6 +61,30 @@ def _stretch_points(xyz: Array, origins: Array, headings: Array, length_strain: 
     offsets = xyz - origins
     forward_shift = length_strain * (offsets[:2] * headings).sum(axis=0)
     return xyz + np.vstack([forward_shift * headings, height_strain * offsets[2]])
+
+
+def deform_small_clusters(clusters: Clusters, boxes: Array, rng: Generator) -> tuple[Clusters, Array]:
+    """Widen, lean and roughen them, since real people vary far more than simulated ones.
+
+    Small clutter is deformed too, so that roughness is no sign of a person.
+    """
+    count = len(clusters)
+    low, high = clusters.bounds
+    is_small = (high - low)[:, :2].max(axis=1) < PERSON_SPAN
+    girth_strain = is_small * rng.normal(0, GIRTH_SCALE_STD, count)
+    lean = is_small * rng.normal(0, LEAN_STD, (2, count))
+    roughness = is_small * rng.uniform(-MAX_ROUGHNESS / 2, MAX_ROUGHNESS, count).clip(0)
+
+    origins = (low + high) / 2
+    offsets = clusters.xyz - clusters.per_point(origins.T)
+    shifts = clusters.per_point(girth_strain) * offsets[:2] + clusters.per_point(lean) * offsets[2]
+    shifts += clusters.per_point(roughness) * rng.standard_normal(shifts.shape, np.float32)
+    xyz = np.vstack([clusters.xyz[:2] + shifts, clusters.xyz[2]])
+
+    deformed = boxes.copy()
+    deformed[:, :2] += girth_strain[:, None] * (boxes[:, :2] - origins[:, :2])
+    deformed[:, 3:5] *= 1 + girth_strain[:, None]
+    return Clusters(xyz, clusters.counts), deformed
 
 
 def occlude(clusters: Clusters, min_points: int, rng: Generator) -> Clusters:

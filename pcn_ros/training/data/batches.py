@@ -1,4 +1,4 @@
-"""Batches of clusters from simulated streets."""
+"""Batches of clusters from the street data set."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,11 @@ from torch import Tensor
 
 from pcn_ros.classes import DECLINED
 from pcn_ros.geometry import Array, Clusters
+from pcn_ros.io.labelled_scans import NO_SURFACE
 from pcn_ros.nn.road.model import CompletionModelConfig
 from pcn_ros.nn.road.views import MAX_SPAN, Views, make_views
-from pcn_ros.training.data.augmentation import mirror_and_jitter, occlude, stretch_clusters
-from pcn_ros.training.data.dataset import LabelledClusters
+from pcn_ros.training.data.augmentation import deform_small_clusters, mirror_and_jitter, occlude, stretch_clusters
+from pcn_ros.training.data.clusters import LabelledClusters
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,16 @@ class ClusterSampler:
     ) -> None:
         """`clutter_weight` is how likely a piece of clutter is to be drawn, relative to an object.
 
-        Clutter has no true surface, so batches carry surfaces only when the weight is 0.
+        With a weight of 0, batches carry the true surfaces, and hold only the simulated objects, which have one.
         """
         self._dataset = dataset
         self._config = config
         self._batch_size = batch_size
         self._with_surfaces = clutter_weight == 0
-        self._cumulative_weights = np.cumsum(np.where(dataset.class_ids == DECLINED, clutter_weight, 1.0))
+        weights = np.where(dataset.class_ids == DECLINED, clutter_weight, 1.0)
+        if self._with_surfaces:
+            weights[dataset.surface_ids == NO_SURFACE] = 0
+        self._cumulative_weights = np.cumsum(weights)
 
     def draw(self, rng: Generator) -> ClusterBatch:
         """A random batch, with augmentation."""
@@ -47,6 +51,8 @@ class ClusterSampler:
         indices = np.searchsorted(self._cumulative_weights, draws, side="right")
         clusters, boxes = mirror_and_jitter(self._dataset.clusters(indices), self._dataset.boxes[indices], rng)
         clusters, boxes = stretch_clusters(clusters, boxes, rng)
+        if not self._with_surfaces:
+            clusters, boxes = deform_small_clusters(clusters, boxes, rng)
         clusters = occlude(clusters, self._config.min_points, rng)
         return self._collate(indices, clusters, boxes)
 
@@ -58,7 +64,7 @@ class ClusterSampler:
         low, high = clusters.bounds
         fits = (high - low).max(axis=1) <= MAX_SPAN
         indices = indices[fits]
-        views = make_views(clusters.select(fits), self._config.input_points)
+        views = make_views(clusters.select(fits), self._config.input_points, self._dataset.lifts[indices])
         class_ids = torch.from_numpy(self._dataset.class_ids[indices])
         surfaces = None
         if self._with_surfaces:

@@ -13,7 +13,9 @@ from pcn_ros.io import pairs, shapenet_part
 from pcn_ros.io.files import reading
 from pcn_ros.io.labels import LABEL_FILE_SUFFIX, FaceLabels
 from pcn_ros.io.meshes import read_mesh
+from pcn_ros.settings import DEFAULT_SEGMENTER
 from pcn_ros.training.data import dataset
+from pcn_ros.training.data.clusters import load_clusters
 from pcn_ros.training.data.mesh_folder import find_meshes
 from pcn_ros.training.data.splits import stable_hash
 from pcn_ros.training.recipe import RecognitionRecipe
@@ -66,7 +68,7 @@ def _read_pairs(data: Path, use_scans: bool, point_count: int) -> Iterator[Label
 
 
 def _read_streets(data: Path) -> Iterator[LabelledCloud]:
-    training_set, held_out = dataset.load_split(data)
+    training_set, held_out = load_clusters(dataset.StreetDataset(data), DEFAULT_SEGMENTER)
     for is_test, split in ((False, training_set), (True, held_out)):
         for index in range(min(len(split), MAX_STREET_CLUSTERS)):
             category = CLASSES[split.class_ids[index]]

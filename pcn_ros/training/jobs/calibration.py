@@ -10,7 +10,7 @@ from torch.nn import functional
 from pcn_ros.classes import DECLINED
 from pcn_ros.nn.road.model import CompletionModel
 from pcn_ros.training.data.batches import ClusterSampler
-from pcn_ros.training.data.dataset import LabelledClusters
+from pcn_ros.training.data.clusters import LabelledClusters
 from pcn_ros.training.losses import approximate_iou
 
 BATCH_SIZE = 512

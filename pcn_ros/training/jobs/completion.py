@@ -1,17 +1,20 @@
-"""Training the default road model: first its pose network, then its shape network."""
+"""Training the default road model: its pose network, its shape network, then any surroundings network."""
 
+from functools import partial
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from pcn_ros.classes import DECLINED
-from pcn_ros.io.files import read_yaml
 from pcn_ros.nn.road.boxed import SWAP_Y_Z, fixed_count_points
 from pcn_ros.nn.road.model import CompletionModel
 from pcn_ros.training.data.batches import ClusterBatch, ClusterSampler
-from pcn_ros.training.data.dataset import INDEX, load_split
+from pcn_ros.training.data.candidates import collect_candidates
+from pcn_ros.training.data.clusters import load_clusters
+from pcn_ros.training.data.dataset import StreetDataset, read_scans
 from pcn_ros.training.jobs.calibration import calibrate
+from pcn_ros.training.jobs.surroundings import SurroundingsTask, score_surroundings
 from pcn_ros.training.losses import pose_losses, shape_losses, surface_in_box
 from pcn_ros.training.recipe import CompletionRecipe
 from pcn_ros.training.tasks import DrawBatch, TrainingTask
@@ -58,23 +61,41 @@ class ShapeTask(TrainingTask):
 class CompletionJob:
     def __init__(self, recipe: CompletionRecipe, data: Path) -> None:
         self._recipe = recipe
-        self._training_set, self._held_out = load_split(data)
+        self._dataset = StreetDataset(data)
         self.model = CompletionModel(recipe.model)
         self.stage_names = ["pose", "shape"]
-        self.data_summary = read_yaml(data / INDEX)
-        self.validated_on = "held-out simulated streets"
+        if recipe.model.surroundings:
+            self._dataset.require_scans("surroundings")
+            self.stage_names.append("surroundings")
+        self._training_set, self._held_out = load_clusters(self._dataset, recipe.segmenter)
+        self.data_summary = self._dataset.index
+        self.validated_on = self._dataset.held_out_description
 
     def build_stage(self, name: str) -> tuple[TrainingTask, DrawBatch]:
         recipe = self._recipe
         if name == "pose":
             sampler = ClusterSampler(self._training_set, recipe.model, recipe.pose.batch, recipe.clutter_weight)
             return PoseTask(self.model, self.model.pose, name, recipe.pose), sampler.draw
+        if name == "surroundings":
+            return self._build_surroundings_stage(name)
         sampler = ClusterSampler(self._training_set, recipe.model, recipe.shape.batch, clutter_weight=0)
         return ShapeTask(self.model, self.model.shape, name, recipe.shape), sampler.draw
 
+    def _build_surroundings_stage(self, name: str) -> tuple[TrainingTask, DrawBatch]:
+        assert self.model.surroundings
+        # The network must see the probabilities that it will get at inference.
+        calibrate(self.model, self._held_out)
+        candidates = collect_candidates(read_scans(self._dataset.training_shards), self.model, self._recipe.segmenter)
+        stage = self._recipe.surroundings
+        return SurroundingsTask(self.model, self.model.surroundings, name, stage), partial(candidates.draw, stage.batch)
+
     def validate(self) -> dict[str, float]:
         """This also calibrates the model's confidence, so it must run before `save`."""
-        return calibrate(self.model, self._held_out)
+        metrics = calibrate(self.model, self._held_out)
+        if self.model.surroundings:
+            held_out = collect_candidates(read_scans(self._dataset.held_out_shards), self.model, self._recipe.segmenter)
+            metrics |= score_surroundings(self.model.surroundings, held_out)
+        return metrics
 
     def save(self, folder: Path) -> None:
         self.model.save(folder)

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 from pcn_ros.errors import SettingsError
-from pcn_ros.io.files import read_yaml
 from pcn_ros.nn.ops.chamfer import chamfer
 from pcn_ros.nn.road.boxed import BoxedNetwork, to_aligned
 from pcn_ros.nn.road.model import CompletionModel
 from pcn_ros.training.data.batches import ClusterBatch, ClusterSampler
-from pcn_ros.training.data.dataset import INDEX, load_split
+from pcn_ros.training.data.clusters import load_clusters
+from pcn_ros.training.data.dataset import StreetDataset
 from pcn_ros.training.jobs.clouds import CHAMFER_METRIC, CloudPrediction, CloudTask, cloud_stage_names
 from pcn_ros.training.jobs.completion import OUTPUT_POINTS, estimate_boxes_and_targets
 from pcn_ros.training.recipe import NetworkRecipe
@@ -28,15 +28,18 @@ class RoadJob:
         self._recipe = recipe
 
         pretrained = CompletionModel.load(recipe.pose_from)
-        self.model = CompletionModel(pretrained.config.model_copy(update={"shape": recipe.network}))
+        self.model = CompletionModel(
+            pretrained.config.model_copy(update={"shape": recipe.network, "surroundings": None})
+        )
         self.model.pose.load_state_dict(pretrained.pose.state_dict())
         assert isinstance(self.model.shape, BoxedNetwork)
         self._boxed = self.model.shape
 
-        self._training_set, self._held_out = load_split(data)
+        dataset = StreetDataset(data)
+        self._training_set, self._held_out = load_clusters(dataset, recipe.segmenter)
         self.stage_names = cloud_stage_names(recipe)
-        self.data_summary = read_yaml(data / INDEX)
-        self.validated_on = "held-out simulated streets"
+        self.data_summary = dataset.index
+        self.validated_on = dataset.held_out_description
 
     def build_stage(self, name: str) -> tuple[TrainingTask, DrawBatch]:
         stage = self._recipe.shape
@@ -70,4 +73,11 @@ class RoadJob:
         return {f"{CHAMFER_METRIC}_m": round(torch.cat(distances).mean().item(), 4)}
 
     def save(self, folder: Path) -> None:
-        self.model.save(folder)
+        """Behind the parts of `pose_from`, unless the run resumed from a checkpoint that had another pose network."""
+        shared = CompletionModel.behind_pose_of(self._recipe.pose_from, self._recipe.network)
+        pairs = zip(shared.pose.parameters(), self.model.pose.parameters(), strict=True)
+        if all(torch.equal(shipped, trained_behind) for shipped, trained_behind in pairs):
+            shared.shape = self.model.shape
+            shared.save(folder)
+        else:
+            self.model.save(folder)

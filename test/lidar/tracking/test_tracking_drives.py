@@ -98,7 +98,8 @@ def test_a_car_that_becomes_mostly_hidden_is_still_completed():
     assert surface_error(track=True) < min(0.1, 0.7 * surface_error(track=False))
 
 
-def test_the_generated_surface_holds_points_of_earlier_scans():
+def test_the_generated_surface_holds_points_of_earlier_scans(monkeypatch):
+    monkeypatch.setattr("pcn_ros.lidar.pipeline.fit_to_measurements", lambda *_: None)
     points, _ = seen_object()
     pipeline = Pipeline()
 

@@ -8,20 +8,22 @@ from support.common import ROOT, run_cli, seen_object
 from support.parts import PLATE, arrays
 
 from pcn_ros.classes import CLASSES
+from pcn_ros.nn.road.pillars import build_pillars
+from pcn_ros.nn.road.segmentation import SegmentationModel
 from pcn_ros.nn.suction.model import SuctionModel
 from pcn_ros.suction.lattice import lattice
 from pcn_ros.suction.patches import Patchwork
 from pcn_ros.suction.surface import Surface
 
 
-def export_and_open(model, path, *options):
+def export_and_open(model, path, *options, first_axes=("batch",)):
     """Export through the command line, check what holds for every file, and return an ONNX Runtime session."""
     process = run_cli("export", model, "-o", path, *options)
     assert process.returncode == 0, process.stderr
     assert process.stderr == ""
     assert str(ROOT).encode() not in path.read_bytes()
     session = onnxruntime.InferenceSession(path.read_bytes())
-    assert {tensor.shape[0] for tensor in (*session.get_inputs(), *session.get_outputs())} == {"batch"}
+    assert {tensor.shape[0] for tensor in (*session.get_inputs(), *session.get_outputs())} == set(first_axes)
     return session
 
 
@@ -68,6 +70,21 @@ def test_a_suction_model_labels_a_real_part_as_pytorch_does(name, tmp_path):
     agrees = (probabilities > 0.5) == expected_good
     in_core = patchwork.depths > 0
     assert agrees[in_core].mean() > 0.99
+
+
+def test_the_segmenter_gives_a_scan_the_same_probabilities_as_pytorch(scans, tmp_path):
+    session = export_and_open("segmenter", tmp_path / "a.onnx", first_axes=[f"cells_{depth}" for depth in range(5)])
+    x, y, z = scans[0][scans[0][:, 2] > -1.3, :3].T
+    grid = build_pillars(x, y, z + 1.73).grid
+    feeds = {"features": grid.features.numpy()}
+    for depth, level in enumerate(grid.levels):
+        feeds |= {f"neighbours_{depth}": level.neighbours.numpy(), f"parents_{depth}": level.parents.numpy()}
+    del feeds["parents_4"]
+    probabilities = session.run(["chances"], feeds)[0]
+    with torch.inference_mode():
+        expected = SegmentationModel.load("segmenter")(grid).logits.softmax(1).numpy()
+    assert set(expected.argmax(axis=1)) == {0, 1, 2}
+    assert np.abs(probabilities - expected).max() < 1e-3
 
 
 def test_a_thesis_network_exports_with_the_point_count_asked_for(tmp_path):

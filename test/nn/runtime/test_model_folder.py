@@ -3,9 +3,11 @@ import shutil
 import numpy as np
 import pytest
 import yaml
+from safetensors.numpy import load_file, save_file
 from support.common import ROOT, seen_object
+from support.shapes import ROAD_MODELS
 
-from pcn_ros import Completer
+from pcn_ros import Completer, Pipeline, Segmenter
 from pcn_ros.errors import ModelError
 
 
@@ -27,6 +29,24 @@ def test_the_shipped_model_is_small_and_has_a_card(folder):
     assert "CC BY" in (folder / "README.md").read_text()
 
 
+def test_a_model_of_format_1_has_no_surroundings_network_and_still_completes_scans(completer, folder, scans):
+    config = yaml.safe_load((folder / "config.yaml").read_text())
+    del config["surroundings"]
+    (folder / "config.yaml").write_text(yaml.safe_dump(config | {"format": 1}))
+    weights = load_file(folder / "weights.safetensors")
+    save_file({key: weights[key] for key in weights if "surroundings" not in key}, folder / "weights.safetensors")
+    clusters = [seen_object()[0]]
+    assert np.array_equal(Completer(folder, "cpu").complete(clusters)[0].box, completer.complete(clusters)[0].box)
+    assert len(Pipeline(model=folder, points=256).step(Segmenter().step(scans[0])).boxes) > 5
+
+
+@pytest.mark.parametrize("name", ROAD_MODELS)
+def test_a_thesis_model_holds_only_its_shape_network_and_gives_the_default_s_boxes(completer, name):
+    assert {key.partition(".")[0] for key in load_file(ROOT / "models" / name / "weights.safetensors")} == {"shape"}
+    clusters = [seen_object()[0]]
+    assert np.array_equal(Completer(name, "cpu").complete(clusters)[0].box, completer.complete(clusters)[0].box)
+
+
 def test_an_unknown_name_lists_the_shipped_ones():
     with pytest.raises(ModelError, match=r"'nope'.*default"):
         Completer("nope")
@@ -35,7 +55,8 @@ def test_an_unknown_name_lists_the_shipped_ones():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 2}, "format 2"),
+        ({"format": 3}, "format 3"),
+        ({"pose_from": "default"}, "unknown setting"),
         ({"task": "suction"}, "suction"),
         ({"pose": None}, "no pose part"),
         ({"pose": {"width": 16}}, "not those of the network"),

@@ -6,15 +6,18 @@ import torch
 import trimesh
 import yaml
 from support.common import run_cli, seen_object
+from support.drives import simulate_scan
 from support.shapes import tiny_recipe
 from support.training import loss_ratio, train_for_losses, train_for_metrics, weights_of
 
-from pcn_ros import Completer, PcnError
+from pcn_ros import Completer, PcnError, Pipeline, Segmenter
 from pcn_ros.classes import CLASSES
+from pcn_ros.io.labelled_scans import NO_SURFACE
 from pcn_ros.simulate.vehicles import vehicle
-from pcn_ros.training.data.dataset import load_split
+from pcn_ros.training.data.clusters import load_clusters
+from pcn_ros.training.data.dataset import StreetDataset, read_scans
 from pcn_ros.training.data.mesh_folder import read_road_users
-from pcn_ros.training.recipe import CompletionRecipe
+from pcn_ros.training.recipe import CompletionRecipe, SegmentationRecipe
 
 SMALL_RECIPE = {
     "checkpoint_every": 20,
@@ -60,15 +63,63 @@ def test_only_usable_openly_licensed_meshes_are_read_and_the_rest_are_reported(m
 
 
 def test_streets_depend_only_on_the_seed(streets, meshes, tmp_path):
-    for seed in (3, 4):
-        run_cli("data", "-o", tmp_path / str(seed), "--streets", 8, "--seed", seed, "--meshes", meshes, "--workers", 1)
-    original, _ = load_split(streets)
-    same_seed, _ = load_split(tmp_path / "3")
-    other_seed, _ = load_split(tmp_path / "4")
-    assert np.array_equal(original.points, same_seed.points)
-    assert np.array_equal(original.surfaces, same_seed.surfaces)
-    assert not np.array_equal(original.points, other_seed.points)
-    assert {"declined", "car", "pedestrian"} <= {CLASSES[class_id] for class_id in original.class_ids}
+    run_cli("data", "-o", tmp_path / "3", "--streets", 8, "--seed", 3, "--meshes", meshes, "--workers", 1)
+    run_cli("data", "-o", tmp_path / "4", "--streets", 2, "--seed", 4, "--meshes", meshes, "--workers", 1)
+    original, same_seed, other_seed = (
+        np.load(folder / "shard-00001.npz") for folder in (streets, tmp_path / "3", tmp_path / "4")
+    )
+    assert all(np.array_equal(original[name], same_seed[name]) for name in original)
+    assert not np.array_equal(original["points"][:100], other_seed["points"][:100])
+    assert {"car", "pedestrian"} <= {CLASSES[class_id] for class_id in original["class_ids"]}
+
+
+def test_given_scans_become_backgrounds_and_lend_their_objects_to_the_simulated_ones(tmp_path):
+    scan = simulate_scan([("car", 10, 4, 0.5), ("pedestrian", 7, -3, 0)])
+    (tmp_path / "mine/drive").mkdir(parents=True)
+    np.savez(tmp_path / "mine/drive/0.npz", points=scan.points, box=scan.boxes, label=["car", "pedestrian"])
+    result = run_cli("data", "-o", tmp_path / "set", "--streets", 2, "--scans", tmp_path / "mine", "--workers", 1)
+    assert "6 labelled scans" in result.stdout
+    dataset = StreetDataset(tmp_path / "set")
+    assert dataset.index["scans"] == {"drive": 1}
+    *simulated, mixed = read_scans(dataset.training_shards)
+    assert any((scan.surface_ids == NO_SURFACE).any() for scan in simulated)
+    assert (mixed.surface_ids[:2] == NO_SURFACE).all()
+    assert (mixed.surface_ids != NO_SURFACE).any()
+
+
+def test_a_data_set_of_format_1_trains_the_pose_and_shape_networks_only(streets, tmp_path):
+    clusters, _ = load_clusters(StreetDataset(streets), "none")
+    names = ("points", "counts", "class_ids", "boxes", "surface_ids", "surfaces")
+    (tmp_path / "old").mkdir()
+    for shard in range(2):
+        np.savez(tmp_path / f"old/shard-0000{shard}.npz", **{name: getattr(clusters, name) for name in names})
+    (tmp_path / "old/dataset.yaml").write_text("format: 1\nshards: 2\n")
+    short = {"pose": {"steps": 3, "batch": 8}, "shape": {"steps": 3, "batch": 8}}
+    assert set(train_for_losses(CompletionRecipe(**SMALL_RECIPE | short), tmp_path / "old", tmp_path / "a")) == {*short}
+    for recipe in (SegmentationRecipe(), CompletionRecipe(model={"surroundings": {}})):
+        with pytest.raises(PcnError, match="needs whole scans"):
+            train_for_metrics(recipe, tmp_path / "old", tmp_path / "b")
+
+
+def test_a_segmenter_trains_resumes_to_the_same_weights_and_loads(streets, tmp_path, scans):
+    recipe = SegmentationRecipe(
+        checkpoint_every=20, model={"widths": [16] * 5, "depths": [1] * 5}, pillars={"steps": 70, "batch": 1}
+    )
+    losses = train_for_losses(recipe, streets, tmp_path / "whole")
+    assert loss_ratio(losses["pillars"], first=15, last=15) < 0.85
+    with pytest.raises(InterruptedError):
+        train_for_losses(recipe, streets, tmp_path / "resumed", interrupt_at=("pillars", 45))
+    train_for_losses(recipe, streets, tmp_path / "resumed")
+    assert weights_of(tmp_path / "resumed") == weights_of(tmp_path / "whole")
+    assert Segmenter(model=tmp_path / "whole").step(scans[0])["objectness"].std() > 0.01
+
+
+def test_the_surroundings_network_trains_after_the_others_and_the_pipeline_uses_it(streets, tmp_path):
+    model = SMALL_RECIPE["model"] | {"surroundings": {"width": 32, "depth": 1}}
+    stages = {"shape": {"steps": 2, "batch": 8}, "surroundings": {"steps": 80, "batch": 32}}
+    losses = train_for_losses(CompletionRecipe(**SMALL_RECIPE | stages | {"model": model}), streets, tmp_path / "run")
+    assert loss_ratio(losses["surroundings"], first=10, last=10) < 0.8
+    assert Pipeline(model=tmp_path / "run").completer.surroundings_network.config.width == 32
 
 
 def test_the_command_trains_a_model_that_loads_and_never_overwrites_it(streets, tmp_path):
@@ -113,6 +164,7 @@ def test_a_thesis_network_trained_on_streets_gives_the_default_model_s_boxes(str
     assert car.label == "car"
     assert car.points.shape == (2048, 3)
     assert np.array_equal(car.box, default_car.box)
+    assert yaml.safe_load((tmp_path / "run/config.yaml").read_text())["pose_from"] == "default"
 
 
 def test_a_recipe_that_cannot_train_on_streets_is_refused_before_any_work(streets, tmp_path):

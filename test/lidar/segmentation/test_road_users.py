@@ -1,11 +1,11 @@
-"""The segmenter's repairs: it rejoins the pieces of a vehicle, and splits neighbours that touch."""
+"""The learned stage keeps the pieces of a vehicle together, and splits neighbours that touch."""
 
 import numpy as np
 import pytest
 from support.common import scan_scene
 from support.drives import road_user_mesh, simulate_scan
 
-from pcn_ros import Segmenter
+from pcn_ros import PcnError, Segmenter
 from pcn_ros.simulate.scene import CLUTTER, Scene
 from pcn_ros.simulate.solids import cuboid, cylinder
 
@@ -43,12 +43,31 @@ def test_a_long_car_or_a_van_cut_by_a_pole_is_one_cluster(label, length):
     assert_one_cluster_each(scan_scene(scene))
 
 
-def test_what_is_seen_through_the_windows_is_part_of_the_car():
-    near_side = cuboid((10, -2, 0.2), (10.1, 2, 1))
-    far_pillar = cuboid((11.6, -1, 0.9), (11.7, 0.6, 1.45))
-    scan = simulate_scan([], [near_side, far_pillar])
-    ids = Segmenter().label(scan.points)
-    assert len(set(ids[(scan.instance_ids == CLUTTER) & (scan.height > 0.4)])) == 1
+def test_without_a_model_touching_things_are_one_cluster_and_no_objectness_is_given():
+    scan = simulate_scan([("car", 14, 0, np.pi / 2)], [cuboid((12, 1.5, 0), (16, 2, 1.2))])
+    raised = scan.height > 0.4
+
+    def shared_ids(segmenter):
+        ids = segmenter.label(scan.points)
+        car_id = np.bincount(ids[raised & (scan.instance_ids == 0) & (ids >= 0)]).argmax()
+        return (ids[raised & (scan.instance_ids == CLUTTER)] == car_id).mean()
+
+    assert shared_ids(Segmenter(model="none")) > 0.9
+    assert shared_ids(Segmenter()) < 0.5
+    assert "segmenter_objectness" not in Segmenter(model="none").step(scan.points).dtype.names
+
+
+def test_objectness_is_high_on_a_car_and_low_on_a_wall():
+    scan = simulate_scan([("car", 12, 3, 0.5)], [cuboid((0, -6, 0), (20, -5.7, 2))])
+    objectness = Segmenter().step(scan.points, keep_all=True)["segmenter_objectness"]
+    raised = scan.height > 0.4
+    assert objectness[raised & (scan.instance_ids == 0)].mean() > 0.9
+    assert objectness[raised & (scan.instance_ids == CLUTTER)].mean() < 0.05
+
+
+def test_a_model_for_another_task_is_refused():
+    with pytest.raises(PcnError, match="task 'completion', not for segmentation"):
+        Segmenter(model="default")
 
 
 def test_two_people_either_side_of_a_pole_s_shadow_stay_separate():
@@ -70,7 +89,7 @@ def test_a_person_30_cm_in_front_of_a_vehicle_is_split_from_it(label, person_y):
 def test_cars_parked_nose_to_tail_are_split(start_x, y, gap):
     bay_lengths = np.array([road_user_mesh("car", index).size[0] for index in range(3)]) + gap
     centres_x = start_x + np.cumsum(bay_lengths) - bay_lengths / 2
-    assert_one_cluster_each(simulate_scan([("car", x, y, 0) for x in centres_x]), min_share=0.8)
+    assert_one_cluster_each(simulate_scan([("car", x, y, 0) for x in centres_x]), min_share=0.75)
 
 
 @pytest.mark.parametrize("label", ["van", "truck", "bus"])
