@@ -31,6 +31,7 @@ setup(
         "export": ["torch>=2.9", "onnxscript>=0.5", "onnxruntime>=1.20"],
         "test": [
             "pytest",
+            "pytest-xdist",
             "setuptools>=70.1,<80",
             "colcon-ros",
             "hypothesis",
@@ -48,7 +49,9 @@ setup(
             "replay_node = pcn_ros.ros.main:replay",
             "segmentation_node = pcn_ros.ros.main:segmentation",
             "completion_node = pcn_ros.ros.main:completion",
+            "merge_node = pcn_ros.ros.main:merge",
             "gripper_node = pcn_ros.ros.main:gripper",
+            "fit_part_view = pcn_ros.ros.fit_part_view:main",
         ]
     },
     zip_safe=False,

@@ -6,11 +6,15 @@
     rate: 1.0
     wait_for: completed  # so that no scan is played while the model loads
 
-# For a sensor that is tilted, or that sees its own robot (docs/robot.md):
+# For a tilted sensor that TF does not have, or one that sees its own robot (docs/robot.md):
 # /**:
 #   ros__parameters:
 #     sensor_pose: [0.3, 0.0, 0.4, 0.0, 0.262, 0.0]
 #     ego_box: [-0.5, -0.35, 0.0, 0.5, 0.35, 1.2]
+
+/**/merge_node:
+  ros__parameters:
+    max_skew: 0.06
 
 /**/segmentation_node:
   ros__parameters:

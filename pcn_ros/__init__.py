@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pcn_ros.errors import PcnError
     from pcn_ros.lidar.completer import Completer, Completion
+    from pcn_ros.lidar.mount import Placement
     from pcn_ros.lidar.pipeline import Pipeline
     from pcn_ros.lidar.segmentation.segmenter import Segmenter
     from pcn_ros.recognise import Recogniser
@@ -22,6 +23,7 @@ __all__ = [
     "Grasp",
     "PcnError",
     "Pipeline",
+    "Placement",
     "Recogniser",
     "Segmenter",
     "SuctionAnalyzer",
@@ -33,6 +35,7 @@ _MODULE_OF = {
     "Grasp": "suction.grasps",
     "PcnError": "errors",
     "Pipeline": "lidar.pipeline",
+    "Placement": "lidar.mount",
     "Recogniser": "recognise",
     "Segmenter": "lidar.segmentation.segmenter",
     "SuctionAnalyzer": "suction.analyse",

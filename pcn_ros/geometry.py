@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 
@@ -17,6 +17,24 @@ def yaw_matrix(yaw: float) -> Array:
     """The (3, 3) rotation about z."""
     cos, sin = np.cos(yaw), np.sin(yaw)
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+
+
+def pose_matrix(rotation: Array, translation: ArrayLike) -> Array:
+    """The (4, 4) pose with this (3, 3) rotation and (3,) translation."""
+    pose = np.eye(4)
+    pose[:3, :3] = rotation
+    pose[:3, 3] = translation
+    return pose
+
+
+def inverse_pose(pose: Array) -> Array:
+    rotation = pose[:3, :3].T
+    return pose_matrix(rotation, -rotation @ pose[:3, 3])
+
+
+def transform_points(pose: Array, points: Array) -> Array:
+    """Move (..., 3) points by a (4, 4) pose."""
+    return np.asarray(points @ pose[:3, :3].T + pose[:3, 3])
 
 
 def rotate_z(points: Array, yaw: Array | float) -> Array:
@@ -35,6 +53,14 @@ def distance_outside_footprint(boxes: Array, positions: Array) -> Array:
     """(N,): how far each of (N, 3) positions lies past a side of its box's footprint. It is negative inside."""
     past_faces = np.abs(to_box(positions, boxes)) - boxes[:, 3:6] / 2
     return np.asarray(past_faces[:, :2].max(axis=1))
+
+
+def resize_far_faces(boxes: Array, sizes: Array) -> Array:
+    """Give (M, 7) boxes (M, 3) sizes. The bottom and the faces towards the origin stay where they are."""
+    away_from_origin = -np.sign(to_box(np.zeros(3), boxes))
+    away_from_origin[:, 2] = 1
+    shifts = rotate_z(away_from_origin * (sizes - boxes[:, 3:6]) / 2, boxes[:, 6])
+    return np.column_stack([boxes[:, :3] + shifts, sizes, boxes[:, 6]])
 
 
 def box_edges(boxes: Array, rotations: Array) -> Array:

@@ -156,6 +156,29 @@ class SensorSettings(Settings):
         return self
 
 
+class MountFrameSettings(SensorSettings):
+    """For the nodes and the command line, which have TF."""
+
+    sensor_frame: str = Field(
+        default="", description="The sensor's TF frame, for a cloud in another. Empty: the cloud's."
+    )
+    robot_frame: str = Field(default="", description="The robot's TF frame, with z up. Empty: base_link, if TF has it.")
+
+    @model_validator(mode="after")
+    def _check_one_origin(self) -> "MountFrameSettings":
+        if self.sensor_frame and any(self.sensor_origin):
+            raise ValueError("sensor_frame and sensor_origin both say where the sensor is: give only one")
+        return self
+
+
+class OdometrySettings(Settings):
+    odom_frame: str = Field(default="", description="The fixed TF frame of the odometry. Empty: the robot's nearest.")
+
+
+class FrameSettings(OdometrySettings, MountFrameSettings):
+    output_frame: str = Field(default="", description="Give the objects in this TF frame. Empty: in the cloud's.")
+
+
 class PipelineSettings(CompleterSettings, SensorSettings):
     id_field: str = Field(default="", description="The field that holds cluster IDs. Empty: cluster_id, else label.")
     ignore_ids: Annotated[Accepts[int | Iterable[int], list[int]], BeforeValidator(_number_to_list)] = Field(
@@ -219,12 +242,21 @@ class SubscriberSettings(NodeSettings):
     )
 
 
-class SegmentationNodeSettings(SegmenterSettings, SubscriberSettings):
+class SegmentationNodeSettings(SegmenterSettings, MountFrameSettings, SubscriberSettings):
     pass
 
 
-class CompletionNodeSettings(PipelineSettings, SubscriberSettings):
-    pass
+class CompletionNodeSettings(PipelineSettings, FrameSettings, SubscriberSettings):
+    view_frame: str = Field(default="", description="Publish a level TF frame of this name at the sensor, for RViz.")
+
+
+class MergeNodeSettings(OdometrySettings, SubscriberSettings):
+    topics: str = Field(default="", description="The LiDARs' topics, with commas between. The first gives the frame.")
+    max_skew: float = Field(default=0.06, ge=0, le=1, description="Scans further apart in time are not merged (s).")
+
+    @property
+    def topic_names(self) -> list[str]:
+        return list(dict.fromkeys(self.topics.replace(",", " ").split()))
 
 
 def _unit_symbol(value: Any) -> str:

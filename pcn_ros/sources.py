@@ -1,16 +1,20 @@
 """Open a source of scans by its name: a KITTI folder, a bag, a cloud file or the demo."""
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from pcn_ros.cloud import XYZ, Scan, from_columns
 from pcn_ros.errors import InputError
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.recording import DEFAULT_PERIOD_NS, FIRST_STAMP_NS, SCAN_FRAME, RecordedMessage, Recording
+from pcn_ros.io.transform_buffer import TransformBuffer
 
 DEMO = "demo"  # the name of the simulated street
 DEMO_SCAN_COUNT = 80
 BAG_SUFFIXES = (".bag", ".db3", ".mcap")
+LOOKAHEAD_NS = 500_000_000
+MAX_WAITING_SCANS = 10  # bounds the memory, whatever the times
 
 
 def is_bag(path: Path) -> bool:
@@ -38,6 +42,24 @@ def open_source(source: str, bag_topic: str = "", skip: Callable[[str], None] | 
 
         return open_kitti(path)
     return _open_cloud_file(path)
+
+
+def with_transforms_ahead(
+    events: Iterable[RecordedMessage], buffer: TransformBuffer, report: Callable[[str], None]
+) -> Iterator[RecordedMessage]:
+    """The same events. When one is yielded, the buffer also holds the transforms that were recorded soon after it."""
+    waiting: deque[RecordedMessage] = deque()
+    waiting_scans = 0
+    for event in events:
+        waiting.append(event)
+        if isinstance(event.content, Scan):
+            waiting_scans += 1
+        else:
+            buffer.add_all(event.content.items, event.content.static, report)
+        while waiting_scans > MAX_WAITING_SCANS or event.time - waiting[0].time > LOOKAHEAD_NS:
+            waiting_scans -= isinstance(waiting[0].content, Scan)
+            yield waiting.popleft()
+    yield from waiting
 
 
 def _open_cloud_file(path: Path) -> Recording:

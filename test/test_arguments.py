@@ -28,7 +28,8 @@ def test_the_signature_and_help_show_every_setting(public_class, settings_class)
 
 def test_the_signature_shows_the_types_that_a_caller_may_give():
     assert str(inspect.signature(Completer)) == (
-        "(model: str | os.PathLike[str] = 'default', device: str = 'auto', points: int = 2048) -> None"
+        "(model: str | os.PathLike[str] = 'default', device: str = 'auto', points: int = 2048, "
+        "*, min_confidence: float = 0.0) -> None"
     )
 
 

@@ -14,7 +14,8 @@ from pcn_ros.cli.console import log, play_with_progress, progress_bar
 from pcn_ros.cli.options import with_settings
 from pcn_ros.errors import InputError, SettingsError
 from pcn_ros.process import loading
-from pcn_ros.settings import BagSettings, ClusteringSettings, PipelineSettings, SegmenterModelOption
+from pcn_ros.reporting import OncePerCause
+from pcn_ros.settings import BagSettings, ClusteringSettings, FrameSettings, PipelineSettings, SegmenterModelOption
 
 if TYPE_CHECKING:
     from pcn_ros.io.recording import RecordedMessage
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 COMPLETED_TOPIC = "/completed"
 
 
-class CompleteSettings(BagSettings, SegmenterModelOption, ClusteringSettings, PipelineSettings):
+class CompleteSettings(BagSettings, SegmenterModelOption, ClusteringSettings, PipelineSettings, FrameSettings):
     """The settings that this command takes as options."""
 
 
@@ -103,29 +104,34 @@ def _complete_scans(
     """Replace each scan with its completion, as it is asked for. Other events pass through."""
     with loading():
         from pcn_ros.cloud import Scan, field_names
+        from pcn_ros.io.transform_buffer import TransformBuffer
+        from pcn_ros.lidar.frames import Frames
         from pcn_ros.lidar.pipeline import Pipeline
         from pcn_ros.lidar.segmentation.segmenter import NO_CLUSTER, Segmenter
+        from pcn_ros.sources import with_transforms_ahead
 
     segmenter = Segmenter(model=settings.segmenter, device=settings.device, **settings.of(ClusteringSettings))
     pipeline_settings = {**settings.of(PipelineSettings), "ignore_ids": [NO_CLUSTER, *settings.ignore_ids]}
     pipeline = Pipeline(**pipeline_settings)
-    has_given_advice = False
-    for event in events:
+    warn = OncePerCause(lambda text: log(f"{source}: {text}"))
+    transforms = TransformBuffer()
+    frames = Frames(transforms, warn)
+    for event in with_transforms_ahead(events, transforms, warn):
         scan = event.content
         if not isinstance(scan, Scan):
             yield event
             continue
         is_segmented = one_object or settings.id_field or "cluster_id" in field_names(scan.rows)
         try:
-            clusters = scan.rows if is_segmented else segmenter.step(scan.rows, keep_all=True)
-            result = pipeline.step(clusters, scan.stamp, scan.frame, one_object)
+            placement = frames.placement(scan, settings)
+            pose = frames.pose(scan, settings, settings.odom_frame)
+            clusters = scan.rows if is_segmented else segmenter.step(scan.rows, keep_all=True, placement=placement)
+            result = pipeline.step(clusters, scan.stamp, scan.frame, one_object, pose=pose, placement=placement)
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
-        if is_segmented and result.advice and not has_given_advice:
-            remedy = " (leave out --cluster)" if one_object else ""
-            log(f"{source}: {result.advice}{remedy}")
-            has_given_advice = True
-        reporter.add(result)
+        if is_segmented and result.advice:
+            warn(result.advice + (" (leave out --cluster)" if one_object else ""))
+        reporter.add(frames.in_output_frame(result, settings.output_frame))
         yield replace(event, content=result.scan)
 
 

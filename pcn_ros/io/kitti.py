@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from pcn_ros.cloud import Scan
 from pcn_ros.errors import InputError
@@ -13,14 +12,13 @@ from pcn_ros.geometry import Array
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.files import reading
 from pcn_ros.io.kitti_bin import check_bin_size
+from pcn_ros.io.kitti_poses import read_poses
 from pcn_ros.io.pointcloud2 import NANOSECONDS_PER_SECOND
 from pcn_ros.io.recording import DEFAULT_PERIOD_NS, FIRST_STAMP_NS, SCAN_FRAME, RecordedMessage, Recording, Transforms
 from pcn_ros.io.transforms import Transform
 
 MAX_SEARCH_DEPTH = 6  # folders below the one that was named
 MAX_LISTED_SEQUENCES = 8
-EARTH_RADIUS = 6378137.0  # metres
-SENSOR_HEIGHT = 1.73  # metres above the road
 STAMP_LIMIT = 2**31 * NANOSECONDS_PER_SECOND  # a ROS stamp's seconds are an int32
 
 
@@ -30,10 +28,8 @@ def open_kitti(root: Path) -> Recording:
     for path in scan_paths:
         with reading(path, "scan"):
             check_bin_size(path)
-    drive = drive_folder(scan_paths[0])
     stamps = _read_stamps(scan_paths)
-    sensor_pose = _read_sensor_pose(drive.parent / "calib_imu_to_velo.txt")
-    vehicle_poses = _read_vehicle_poses(drive / "oxts/data", scan_paths)
+    sensor_pose, vehicle_poses = read_poses(scan_paths)
 
     def play() -> Iterator[RecordedMessage]:
         yield _tf_event(stamps[0], "base_link", SCAN_FRAME, sensor_pose, static=True)
@@ -43,11 +39,6 @@ def open_kitti(root: Path) -> Recording:
             yield RecordedMessage(stamp, Scan(read_cloud(path), stamp, SCAN_FRAME), path.stem)
 
     return Recording(len(scan_paths), play)
-
-
-def drive_folder(scan_path: Path) -> Path:
-    """A raw drive keeps its scans in <drive>/velodyne_points/data."""
-    return scan_path.absolute().parent.parent.parent
 
 
 def find_scans(root: Path) -> list[Path]:
@@ -105,62 +96,6 @@ def _read_stamps(scan_paths: list[Path]) -> list[int]:
         return stamps
 
 
-def _read_sensor_pose(calibration_path: Path) -> Array:
-    """The LiDAR's (4, 4) pose in base_link, which is the IMU or, with no calibration, the road under the LiDAR."""
-    if not calibration_path.exists():
-        pose = np.eye(4)
-        pose[2, 3] = SENSOR_HEIGHT
-        return pose
-    with reading(calibration_path, "calibration file"):
-        entries = {}
-        for line in calibration_path.read_text("utf-8-sig").splitlines():
-            key, _, numbers = line.partition(":")
-            entries[key.strip()] = numbers.split()
-        rotation = _parse_numbers(entries["R"], 9).reshape(3, 3)
-        imu_to_lidar = np.eye(4)
-        imu_to_lidar[:3, :3] = rotation
-        imu_to_lidar[:3, 3] = _parse_numbers(entries["T"], 3)
-        if not np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01) or np.linalg.det(rotation) < 0:
-            raise InputError("its R is not a rotation matrix")
-        return np.linalg.inv(imu_to_lidar)
-
-
-def _read_vehicle_poses(oxts_folder: Path, scan_paths: list[Path]) -> Array | None:
-    """(scans, 4, 4) east-north-up poses from the GPS/IMU records, with the first position as the origin.
-
-    None unless every scan has a record.
-    """
-    paths = [oxts_folder / f"{scan_path.stem}.txt" for scan_path in scan_paths]
-    if not all(path.exists() for path in paths):
-        return None
-    # Latitude, longitude, altitude, roll, pitch and yaw.
-    records = np.zeros((len(paths), 6))
-    for index, path in enumerate(paths):
-        with reading(path, "OXTS record"):
-            records[index] = _parse_numbers(path.read_text("utf-8-sig").split()[:6], 6)
-
-    # A Mercator projection that is true to scale at the first latitude.
-    latitude, longitude = np.radians(records[:, :2].T)
-    scale = EARTH_RADIUS * np.cos(latitude[0])
-    east = scale * longitude
-    north = scale * np.arcsinh(np.tan(latitude))
-    positions = np.stack([east, north, records[:, 2]], axis=1)
-
-    poses = np.tile(np.eye(4), (len(paths), 1, 1))
-    poses[:, :3, :3] = Rotation.from_euler("xyz", records[:, 3:]).as_matrix()
-    poses[:, :3, 3] = positions - positions[0]
-    return poses
-
-
-def _parse_numbers(words: list[str], count: int) -> Array:
-    numbers = np.array(words, float)
-    if len(numbers) != count or not (np.abs(numbers) < 1e9).all():
-        raise InputError(f"expected {count} finite numbers below 1e9, not '{' '.join(words)[:100]}'")
-    return numbers
-
-
 def _tf_event(stamp: int, parent: str, child: str, pose: Array, static: bool) -> RecordedMessage:
     """From the (4, 4) pose of `child` in `parent`."""
-    translation = tuple(pose[:3, 3])
-    quaternion = tuple(Rotation.from_matrix(pose[:3, :3]).as_quat())
-    return RecordedMessage(stamp, Transforms([Transform(stamp, parent, child, translation, quaternion)], static))
+    return RecordedMessage(stamp, Transforms([Transform.from_pose(stamp, parent, child, pose)], static))

@@ -13,7 +13,8 @@ from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, rotate_z, to_box
 from pcn_ros.io.clouds import read_cloud
 from pcn_ros.io.files import reading
-from pcn_ros.io.kitti import drive_folder, find_scans
+from pcn_ros.io.kitti import find_scans
+from pcn_ros.io.kitti_poses import drive_folder
 
 TRACKLETS_FILE = "tracklet_labels.xml"
 BOX_MARGIN = 0.15  # metres added to each side, because the labelled boxes are tight
@@ -76,7 +77,7 @@ def _read_crops_file(path: Path) -> list[LabelledCar]:
 def _read_drive(root: Path) -> Iterator[LabelledCar]:
     """Each labelled car of a raw drive, with all the points of its scan."""
     scan_paths = find_scans(root)
-    boxes_by_frame = _read_tracklets(drive_folder(scan_paths[0]) / TRACKLETS_FILE)
+    boxes_by_frame = read_tracklets(drive_folder(scan_paths[0]) / TRACKLETS_FILE)
     for path in scan_paths:
         if not path.stem.isdecimal():
             continue
@@ -87,7 +88,7 @@ def _read_drive(root: Path) -> Iterator[LabelledCar]:
                 yield LabelledCar(points, box, track, frame)
 
 
-def _read_tracklets(path: Path) -> dict[int, dict[str, Array]]:
+def read_tracklets(path: Path) -> dict[int, dict[str, Array]]:
     """The cars' (7,) boxes, by frame and then by track."""
     boxes_by_frame: dict[int, dict[str, Array]] = defaultdict(dict)
     with reading(path, "list of tracklets"):

@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from scipy.spatial.transform import Rotation
+
+from pcn_ros.geometry import Array, pose_matrix
 from pcn_ros.io.pointcloud2 import MessageTypeLookup, make_header, stamp_of
 
 TF_TYPE = "tf2_msgs/msg/TFMessage"
@@ -20,6 +23,14 @@ class Transform:
     child: str
     translation: tuple[float, ...]  # x y z
     rotation: tuple[float, ...]  # a quaternion x y z w
+
+    @classmethod
+    def from_pose(cls, stamp: int, parent: str, child: str, pose: Array) -> "Transform":
+        return cls(stamp, parent, child, tuple(pose[:3, 3]), tuple(Rotation.from_matrix(pose[:3, :3]).as_quat()))
+
+    def as_pose(self) -> Array:
+        """(4, 4)"""
+        return pose_matrix(Rotation.from_quat(self.rotation).as_matrix(), self.translation)
 
 
 def decode_transforms(message: Any) -> list[Transform]:

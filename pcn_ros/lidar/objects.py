@@ -4,7 +4,7 @@ The networks give `Estimates`. The tracker, or `without_tracking`, turns them in
 Everything is in the level frame (see `mount.py`).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -70,8 +70,16 @@ class Objects:
 
     cluster_indices: Array  # (M,): the index of each one's cluster
     boxes: Array  # (M, 7)
-    velocities: Array  # (M, 3): relative to the sensor; NaN if unknown
     shapes: Array  # (M, 3, points), each in a box of side 1
+    # The rest come from the tracker, and are NaN where they are unknown.
+    velocities: Array  # (M, 3): relative to the sensor
+    ground_velocities: Array  # (M, 3)
+    ages: Array  # (M,): seconds since its track began
+    covariances: Array  # (M, 6, 6): of the centre, and of rotations about x, y and z
+    velocity_covariances: Array  # (M, 3, 3)
+
+    def select(self, mask: Array) -> "Objects":
+        return Objects(*(getattr(self, field.name)[mask] for field in fields(self)))
 
 
 def without_tracking(estimates: Estimates) -> tuple[ClusterLabels, Objects]:
@@ -79,8 +87,20 @@ def without_tracking(estimates: Estimates) -> tuple[ClusterLabels, Objects]:
     track_ids = np.full(len(estimates.boxes), UNTRACKED)
     labels = ClusterLabels(track_ids, estimates.class_ids, estimates.confidence)
     indices = estimates.objects
-    velocities = np.full((len(indices), 3), np.nan)
-    return labels, Objects(indices, estimates.boxes[indices], velocities, estimates.shapes)
+
+    def unknown(*shape: int) -> Array:
+        return np.full((len(indices), *shape), np.nan)
+
+    return labels, Objects(
+        cluster_indices=indices,
+        boxes=estimates.boxes[indices],
+        shapes=estimates.shapes,
+        velocities=unknown(3),
+        ground_velocities=unknown(3),
+        ages=unknown(),
+        covariances=unknown(6, 6),
+        velocity_covariances=unknown(3, 3),
+    )
 
 
 def withdraw(labels: ClusterLabels, objects: Objects, mask: Array) -> tuple[ClusterLabels, Objects]:
@@ -95,9 +115,7 @@ def withdraw(labels: ClusterLabels, objects: Objects, mask: Array) -> tuple[Clus
         np.where(is_withdrawn, DECLINED, labels.class_ids),
         np.where(is_withdrawn, 1 - labels.confidence, labels.confidence),
     )
-    return labels, Objects(
-        objects.cluster_indices[~mask], objects.boxes[~mask], objects.velocities[~mask], objects.shapes[~mask]
-    )
+    return labels, objects.select(~mask)
 
 
 def axis_aligned_boxes(clusters: Clusters) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from numbers import Real
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pcn_ros.arguments import arguments_from
 from pcn_ros.errors import InputError
@@ -12,7 +13,7 @@ from pcn_ros.lidar.completer import Completer
 from pcn_ros.lidar.free_space import clear_free_space
 from pcn_ros.lidar.judgement import judge
 from pcn_ros.lidar.lift import lift_to_usual_height
-from pcn_ros.lidar.mount import Mount
+from pcn_ros.lidar.mount import Mount, Placement, as_pose
 from pcn_ros.lidar.objects import ClusterLabels, Estimates, Objects, fit_to_boxes, withdraw, without_tracking
 from pcn_ros.lidar.output import Result, pack_result
 from pcn_ros.lidar.plausibility import limit_sizes, raise_out_of_ground, resolve_overlaps
@@ -32,10 +33,16 @@ class Pipeline:
         self.completer = Completer(**settings.of(CompleterSettings))
         network = self.completer.surroundings_network
         self.tracker = Tracker(network.config.threshold if network else self.completer.threshold, settings.points)
-        self._mount = Mount(settings)
 
     def step(
-        self, cloud: Array, stamp: int = 0, frame: str = "", one_object: bool = False, ground: Array | None = None
+        self,
+        cloud: Array,
+        stamp: int = 0,
+        frame: str = "",
+        one_object: bool = False,
+        ground: Array | None = None,
+        pose: ArrayLike | None = None,
+        placement: Placement | None = None,
     ) -> Result:
         """Complete one scan.
 
@@ -45,16 +52,21 @@ class Pipeline:
             frame: The name of the cloud's frame. When it changes, all tracks end.
             one_object: Take the whole cloud as one object, whatever IDs it has.
             ground: A cloud of the same scan's other returns. They show the road, and where space is free.
+            pose: The (4, 4) pose of the cloud's frame in a fixed one, such as odom. Without it, the sensor's motion is
+                estimated from the scene.
+            placement: For a cloud that is not in the sensor's frame, or a sensor that moves on its robot.
         """
         stamp = _as_nanoseconds(stamp)
-        scan = prepare_scan(cloud, ground, one_object, self.settings, self._mount)
+        mount = Mount(self.settings, placement)
+        level_pose = None if pose is None else as_pose(pose, "pose") @ mount.level_in_cloud
+        scan = prepare_scan(cloud, ground, one_object, self.settings, mount)
         self.completer.check_limits(scan.clusters.counts)
         surroundings = Surroundings.of(scan.clusters.xyz, scan.ground)
         estimates = self._estimate(scan, surroundings)
-        labels, objects = self._track(scan, estimates, stamp, frame)
+        labels, objects = self._track(scan, estimates, stamp, frame, level_pose)
         labels, objects = self._keep_plausible(scan, surroundings, labels, objects)
         surfaces = self._generate(scan, objects, surroundings)
-        return pack_result(scan, estimates, labels, objects, surfaces, self._mount, stamp, frame)
+        return pack_result(scan, estimates, labels, objects, surfaces, mount, stamp, frame)
 
     def _estimate(self, scan: PreparedScan, surroundings: Surroundings) -> Estimates:
         """Each cluster's class, box and shape, from this scan alone."""
@@ -71,10 +83,12 @@ class Pipeline:
         estimates = estimates.with_declined(holds_sensor, scan.clusters)
         return judge(network, surroundings, scan.clusters, scan.objectness, estimates) if network else estimates
 
-    def _track(self, scan: PreparedScan, estimates: Estimates, stamp: int, frame: str) -> tuple[ClusterLabels, Objects]:
+    def _track(
+        self, scan: PreparedScan, estimates: Estimates, stamp: int, frame: str, pose: Array | None
+    ) -> tuple[ClusterLabels, Objects]:
         """Fuse the estimates with those of earlier scans, if tracking is on."""
         if self.settings.track:
-            return self.tracker.step(scan.clusters, estimates, stamp, frame)
+            return self.tracker.step(scan.clusters, estimates, stamp, frame, pose)
         return without_tracking(estimates)
 
     def _keep_plausible(

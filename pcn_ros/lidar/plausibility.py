@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from pcn_ros.classes import CLASSES, is_vehicle
-from pcn_ros.geometry import Array, Clusters, norm, rotate_z, to_box
+from pcn_ros.geometry import Array, Clusters, norm, resize_far_faces, rotate_z, to_box
 from pcn_ros.lidar.ground_map import GroundMap
 from pcn_ros.lidar.neighbours import near_pairs
 
@@ -34,11 +34,7 @@ DEPTH_OF_OCCUPANT = 0.35
 
 def limit_sizes(boxes: Array, class_ids: Array) -> Array:
     """(M, 7) boxes within their classes' limits. The bottom and the faces towards the sensor stay where they are."""
-    sizes = boxes[:, 3:6].clip(MIN_SIZES[class_ids], MAX_SIZES[class_ids])
-    away_from_sensor = -np.sign(to_box(np.zeros(3), boxes))
-    away_from_sensor[:, 2] = 1
-    shifts = rotate_z(away_from_sensor * (sizes - boxes[:, 3:6]) / 2, boxes[:, 6])
-    return np.column_stack([boxes[:, :3] + shifts, sizes, boxes[:, 6]])
+    return resize_far_faces(boxes, boxes[:, 3:6].clip(MIN_SIZES[class_ids], MAX_SIZES[class_ids]))
 
 
 def raise_out_of_ground(boxes: Array, class_ids: Array, ground: GroundMap) -> Array:

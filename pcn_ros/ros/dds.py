@@ -69,7 +69,8 @@ def _user_chose_transports(environment: Environment) -> bool:
 
 
 def _is_localhost_only(environment: Environment) -> bool:
-    if environment.get("ROS_LOCALHOST_ONLY") == "1":
+    # Kilted no longer reads this variable.
+    if environment.get("ROS_LOCALHOST_ONLY") == "1" and environment.get("ROS_DISTRO") in FAST_DDS_2_DISTRIBUTIONS:
         return True
     has_discovery_range = environment.get("ROS_DISTRO") != "humble"
     return has_discovery_range and environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"

@@ -8,7 +8,6 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
 WINDOW = 5.0  # seconds that the rate, the latencies and a warning cover
-SILENCE_TIMEOUT = 5.0  # seconds with no input after which a node warns
 MAX_LATENCY_SAMPLES = 1000
 
 
@@ -45,8 +44,9 @@ class StreamStatistics:
         self._last_warning = (-WINDOW, "")
 
     @property
-    def input_is_silent(self) -> bool:
-        return time.monotonic() - self.last_receive_time > SILENCE_TIMEOUT
+    def silence(self) -> float:
+        """The seconds since the last cloud."""
+        return time.monotonic() - self.last_receive_time
 
     def record_answer(self, receive_time: float) -> None:
         now = time.monotonic()

@@ -14,13 +14,14 @@ from visualization_msgs.msg import MarkerArray
 from pcn_ros.ros.diagnostics import key_values
 from pcn_ros.ros.part_messages import delete_all_markers
 
-RequestState = Literal["busy", "ok", "none", "error"]
+RequestState = Literal["busy", "ok", "none", "error", "cancelled"]
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STATUS_LEVELS = {
     "busy": DiagnosticStatus.STALE,
     "ok": DiagnosticStatus.OK,
     "none": DiagnosticStatus.WARN,
+    "cancelled": DiagnosticStatus.WARN,
     "error": DiagnosticStatus.ERROR,
 }
 

@@ -47,6 +47,7 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
         self._request = GraspRequest(0, NO_MESH, Header())
         self._newest_source: MeshSource = NO_MESH
         self._mesh_parameter = ""
+        self._file_with_unit = ""  # the file that the parameter `unit` was set for; empty until one is named
         self._last_delivery: MeshDelivery | None = None
         self._dropped_requests = 0
         self._latency_ms = 0
@@ -71,6 +72,8 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
             self._submit_request(NO_MESH, self.settings, no_mesh_cause="the node is not active")
 
     def on_settings_accepted(self, settings: GripperNodeSettings, changed_names: set[str]) -> None:
+        if "unit" in changed_names or not self._file_with_unit:
+            self._file_with_unit = settings.mesh
         self._read_mesh_parameter(settings, was_set="mesh" in changed_names)
         if self.is_active:
             self._submit_request(self._newest_source, settings)
@@ -140,6 +143,7 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
             previous.cancelled.set()
             if previous.is_pending:
                 self._dropped_requests += 1
+                self._topics.publish_status("cancelled", "a newer request replaced it", previous.status_values())
             if source == NO_MESH:
                 self._request = GraspRequest(previous.number, source, header)
                 self._topics.publish_status("none", no_mesh_cause, self._request.status_values())
@@ -152,7 +156,7 @@ class GripperNode(ManagedNode[GripperNodeSettings, SuctionAnalyzer]):
     def _answer_request(self, request: GraspRequest) -> None:
         try:
             with cancellable(request.cancelled):
-                part = request.load_part(self.settings.unit)
+                part = request.load_part(self.settings.unit if request.source == self._file_with_unit else "")
                 analysis = self.worker.analyze_part(part)
                 messages = _result_messages(analysis, request.header)
             self._publish_result(request, analysis, messages)

@@ -8,6 +8,9 @@ from rclpy.node import Node
 from pcn_ros.cloud import Scan
 from pcn_ros.geometry import Array
 
+# Ground from further ahead than this is left over from before the stamps went back.
+MAX_LEAD_NS = 1_000_000_000
+
 
 def ground_topic(node: Node) -> str:
     """The topic under `clusters`, wherever that is remapped to."""
@@ -19,18 +22,24 @@ class GroundBuffer:
 
     def __init__(self, capacity: int) -> None:
         self._scans: deque[Scan] = deque(maxlen=capacity)
-        self._lock = threading.Lock()
+        self._changed = threading.Condition()
+        self._is_overdue = False  # the last wait was in vain, and no ground has come since
 
     def add(self, ground: Scan) -> None:
-        with self._lock:
+        with self._changed:
             self._scans.append(ground)
+            self._is_overdue = False
+            self._changed.notify()
 
-    def pop_matching(self, clusters: Scan) -> Array | None:
+    def pop_matching(self, clusters: Scan, timeout: float = 0.0) -> Array | None:
         """The ground cloud with the clusters' stamp and frame. It and all older ones leave the buffer.
 
+        It waits up to `timeout` seconds, unless the ground of a later scan shows that this one's was lost.
         None unless exactly one matches: some drivers give every scan the same stamp.
         """
-        with self._lock:
+        with self._changed:
+            if timeout and not self._is_overdue:
+                self._is_overdue = not self._changed.wait_for(lambda: self._has_reached(clusters), timeout)
             matches = [
                 index
                 for index, ground in enumerate(self._scans)
@@ -42,3 +51,6 @@ class GroundBuffer:
                 self._scans.popleft()
             newest_match = self._scans.popleft()
         return newest_match.rows if len(matches) == 1 else None
+
+    def _has_reached(self, clusters: Scan) -> bool:
+        return any(0 <= ground.stamp - clusters.stamp < MAX_LEAD_NS for ground in self._scans)

@@ -1,8 +1,6 @@
 """The base of every node: it starts itself, says why a transition failed, and takes new parameters while running."""
 
-import re
 import threading
-from collections import deque
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -16,6 +14,7 @@ from rclpy.timer import Timer
 
 from pcn_ros.errors import PcnError
 from pcn_ros.process import loading
+from pcn_ros.reporting import OncePerCause
 from pcn_ros.ros.diagnostics import Diagnosis, key_values
 from pcn_ros.ros.parameters import declare_settings, read_settings
 from pcn_ros.settings import NodeSettings
@@ -23,7 +22,6 @@ from pcn_ros.settings import NodeSettings
 SettingsT = TypeVar("SettingsT", bound=NodeSettings)
 WorkerT = TypeVar("WorkerT")
 
-MAX_REMEMBERED_WARNINGS = 100
 DIAGNOSTICS_PERIOD = 1.0  # seconds
 DIAGNOSTICS_QOS_DEPTH = 10
 POLL_PERIOD = 0.1  # seconds that a loop may block before it checks whether to stop
@@ -55,7 +53,7 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
         self._failed = False
         self._has_publishers = False
         self._worker_thread: threading.Thread | None = None
-        self._logged_warnings: deque[str] = deque(maxlen=MAX_REMEMBERED_WARNINGS)
+        self.warn_once = OncePerCause(lambda text: self.get_logger().warning(text))
         declare_settings(self, self.settings_class)
         self.add_on_set_parameters_callback(self._on_set_parameters)
         self._diagnostics_publisher = self.create_publisher(DiagnosticArray, "/diagnostics", DIAGNOSTICS_QOS_DEPTH)
@@ -83,8 +81,8 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
     def on_settings_accepted(self, settings: SettingsT, changed_names: set[str]) -> None:
         """A worker has been built for these settings. The old one has been told to stop, but may still be running."""
 
-    def hand_over_to(self, worker: WorkerT) -> None:
-        """The old worker has stopped, and this one is about to take its place."""
+    def hand_over_to(self, worker: WorkerT, settings: SettingsT) -> None:
+        """Any old worker has stopped, and this one is about to take its place."""
 
     def diagnose(self) -> Diagnosis:
         """What to report on /diagnostics while active."""
@@ -96,16 +94,13 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
     def is_active(self) -> bool:
         return self._worker_thread is not None
 
+    @property
+    def is_configured(self) -> bool:
+        return hasattr(self, "worker")
+
     def create_steady_timer(self, seconds: float, callback: Callable[[], None]) -> Timer:
         """A timer on the machine's clock, since simulated time stands still until a bag plays."""
         return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
-
-    def warn_once(self, text: str) -> None:
-        """Log each cause once. Texts that differ only in their numbers count as the same cause."""
-        cause = re.sub(r"\d+", "", text)
-        if cause not in self._logged_warnings:
-            self._logged_warnings.append(cause)
-            self.get_logger().warning(text)
 
     def run(self, shutdown_requested: threading.Event) -> bool:
         """Spin until the event is set. Returns False if the node could not start, or could not go on."""
@@ -179,10 +174,9 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
 
     def _on_set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         changes = [parameter for parameter in parameters if parameter.name in self.settings_class.model_fields]
-        is_configured = hasattr(self, "worker")
         try:
             settings = read_settings(self, self.settings_class, changes)
-            if changes and is_configured:
+            if changes and self.is_configured:
                 self._replace_worker(settings, {change.name for change in changes})
         except Exception as error:
             return SetParametersResult(successful=False, reason=describe_error(error))
@@ -195,10 +189,10 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
         self.stop_work.set()
         self.on_settings_accepted(settings, changed_names)
         self._join_worker_thread()
-        self.hand_over_to(worker)
+        self.hand_over_to(worker, settings)
         self.settings = settings
         self.worker = worker
-        self._logged_warnings.clear()
+        self.warn_once.forget()
         if was_active:
             self._start_worker_thread()
 

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -16,6 +17,8 @@ from pcn_ros.ros import dds
 
 if TYPE_CHECKING:
     from pcn_ros.ros.lifecycle import ManagedNode
+
+STOP_TIMEOUT = 3.0  # seconds
 
 
 @contextmanager
@@ -67,6 +70,7 @@ def run_node(name: str) -> int:
     keep_freed_memory()
     try:
         with _rclpy_session(sys.argv) as shutdown_requested:
+            threading.Thread(target=_exit_if_slow_to_stop, args=[shutdown_requested], daemon=True).start()
             with loading():
                 node = _create_node(name)
             succeeded = node.run(shutdown_requested)
@@ -74,6 +78,13 @@ def run_node(name: str) -> int:
     except PcnError as error:
         print(f"{name}_node: {error}", file=sys.stderr)
         return 1
+
+
+def _exit_if_slow_to_stop(shutdown_requested: threading.Event) -> None:
+    """Loading a model cannot be interrupted, and launch kills a node that takes 5 s to stop. A node stores nothing."""
+    shutdown_requested.wait()
+    time.sleep(STOP_TIMEOUT)
+    os._exit(0)
 
 
 def _create_node(name: str) -> "ManagedNode[Any, Any]":
@@ -95,6 +106,10 @@ def segmentation() -> int:
 
 def completion() -> int:
     return run_node("completion")
+
+
+def merge() -> int:
+    return run_node("merge")
 
 
 def gripper() -> int:

@@ -17,6 +17,7 @@ from pcn_ros.ros.messages import colour_message, message_type, point_messages
 
 LINE_WIDTH = 0.04  # metres
 TEXT_HEIGHT = 0.55  # metres
+TEXT_COLOUR = (255, 255, 255)  # no class has it, so a label stands out from the points behind it
 TEXT_SCALE = Vector3(x=0.3 * TEXT_HEIGHT, z=TEXT_HEIGHT)  # x is the width of a space
 # RViz reads a colour as 0x00RRGGBB from the bits of a float32 field.
 PACKED_COLOURS = (np.array(COLOURS) @ (1 << 16, 1 << 8, 1)).astype(np.uint32).view(np.float32)
@@ -24,22 +25,30 @@ PACKED_COLOURS = (np.array(COLOURS) @ (1 << 16, 1 << 8, 1)).astype(np.uint32).vi
 
 def box_markers(result: Result) -> MarkerArray:
     """A box and a label for each object. The first marker deletes the last scan's, which RViz would otherwise keep."""
-    scan_header = make_header(result.scan.stamp, result.scan.frame, message_type)
+    scan_header = make_header(result.scan.stamp, result.frame, message_type)
     rotations = _rotation_matrices(result.orientations)
     edges = box_edges(result.boxes, rotations)
     label_positions = _label_positions(result.boxes, rotations)
 
     markers = [Marker(header=scan_header, action=Marker.DELETEALL)]
     for index, class_id in enumerate(result.class_ids):
-        shared_fields = {"header": scan_header, "id": index, "color": colour_message(COLOURS[class_id])}
+        shared_fields = {"header": scan_header, "id": index}
         line_ends = point_messages(edges[index].reshape(-1, 3))
-        box = Marker(ns="boxes", type=Marker.LINE_LIST, points=line_ends, scale=Vector3(x=LINE_WIDTH), **shared_fields)
+        box = Marker(
+            ns="boxes",
+            type=Marker.LINE_LIST,
+            points=line_ends,
+            scale=Vector3(x=LINE_WIDTH),
+            color=colour_message(COLOURS[class_id]),
+            **shared_fields,
+        )
         label = Marker(
             ns="labels",
             type=Marker.TEXT_VIEW_FACING,
             text=_label_text(class_id, result.confidence[index], result.track_ids[index]),
             pose=Pose(position=label_positions[index]),
             scale=TEXT_SCALE,
+            color=colour_message(TEXT_COLOUR),
             **shared_fields,
         )
         markers += [box, label]

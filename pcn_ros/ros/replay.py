@@ -1,20 +1,19 @@
 """The replay node: it publishes a recording's scans and transforms at their recorded rate."""
 
 import time
-from importlib.util import find_spec
 
-from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import qos_profile_sensor_data
+from rclpy.subscription import Subscription
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 
 from pcn_ros.cloud import Scan
 from pcn_ros.io.pointcloud2 import NANOSECONDS_PER_SECOND, make_header
-from pcn_ros.io.recording import DEFAULT_PERIOD_NS, SCAN_TOPIC, RecordedMessage, Recording, Transforms
-from pcn_ros.io.transforms import TF_STATIC_TOPIC, TF_TOPIC, TF_TYPE, Transform, encode_transforms
+from pcn_ros.io.recording import DEFAULT_PERIOD_NS, SCAN_TOPIC, RecordedMessage, Recording
 from pcn_ros.ros.lifecycle import ManagedNode
 from pcn_ros.ros.messages import cloud_message, message_type
 from pcn_ros.ros.stream import QOS_DEPTH
+from pcn_ros.ros.tf import HAS_TF, TransformPublisher
 from pcn_ros.settings import ReplaySettings
 from pcn_ros.sources import DEMO, open_source
 
@@ -22,29 +21,12 @@ GRAPH_POLL_PERIOD = 0.05  # seconds between checks for a subscriber
 DISCOVERY_DELAY = 0.7  # seconds for the other side of a new connection to finish its own discovery
 # Seconds. When an event is later than this the schedule shifts, or a stall would end in a burst of scans.
 MAX_LATENESS = 0.02
-TF_QOS_DEPTH = 100
-
-
-class TransformPublisher:
-    """Publishes recorded transforms on /tf and /tf_static."""
-
-    def __init__(self, node: Node) -> None:
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._dynamic_publisher = node.create_publisher(message_type(TF_TYPE), TF_TOPIC, TF_QOS_DEPTH)
-        self._static_publisher = node.create_publisher(message_type(TF_TYPE), TF_STATIC_TOPIC, latched)
-        self._static_by_child: dict[str, Transform] = {}
-
-    def publish(self, transforms: Transforms) -> None:
-        if not transforms.static:
-            self._dynamic_publisher.publish(encode_transforms(transforms.items, message_type))
-            return
-        # A late subscriber gets only the last message, so that must hold every static transform so far.
-        self._static_by_child.update({transform.child: transform for transform in transforms.items})
-        self._static_publisher.publish(encode_transforms(list(self._static_by_child.values()), message_type))
 
 
 class ReplayNode(ManagedNode[ReplaySettings, Recording]):
     settings_class = ReplaySettings
+    _is_waiting = False
+    _probe: Subscription | None = None
 
     def build_worker(self, settings: ReplaySettings) -> Recording:
         recording = open_source(settings.source, settings.bag_topic, self.warn_once)
@@ -56,13 +38,14 @@ class ReplayNode(ManagedNode[ReplaySettings, Recording]):
         self._scan_publisher = self.create_publisher(PointCloud2, SCAN_TOPIC.lstrip("/"), QOS_DEPTH)
         use_sim_time = self.get_parameter("use_sim_time").value
         self._clock_publisher = self.create_publisher(Clock, "/clock", QOS_DEPTH) if use_sim_time else None
-        # The pip wheels of ROS have no tf2_msgs, and then nothing in this environment could subscribe either.
-        self._transform_publisher = TransformPublisher(self) if find_spec("tf2_msgs") else None
+        self._transform_publisher = TransformPublisher(self) if HAS_TF else None
+        self.create_steady_timer(GRAPH_POLL_PERIOD, self._watch_awaited_topic)
 
     def work(self) -> None:
-        while not self._receivers_are_ready():
-            if self.stop_work.wait(GRAPH_POLL_PERIOD):
-                return
+        self._is_waiting = True
+        while not (self.stop_work.is_set() or self._receivers_are_ready()):
+            self.stop_work.wait(GRAPH_POLL_PERIOD)
+        self._is_waiting = False
         start_time = time.monotonic() + DISCOVERY_DELAY
         while self._sleep_until(start_time):
             end_time = self._play_once(start_time)
@@ -75,7 +58,17 @@ class ReplayNode(ManagedNode[ReplaySettings, Recording]):
         if not self._scan_publisher.get_subscription_count():
             return False
         awaited_topic = self.settings.wait_for
-        return not awaited_topic or self.count_publishers(awaited_topic) > 0
+        return not awaited_topic or self.count_publishers(self.resolve_topic_name(awaited_topic)) > 0
+
+    def _watch_awaited_topic(self) -> None:
+        """Subscribe until playing begins. A discovery server tells a node only of the topics that it uses."""
+        if self._is_waiting and self.settings.wait_for and self._probe is None:
+            self._probe = self.create_subscription(
+                PointCloud2, self.settings.wait_for, lambda _: None, qos_profile_sensor_data, raw=True
+            )
+        elif not self._is_waiting and self._probe is not None:
+            self.destroy_subscription(self._probe)
+            self._probe = None
 
     def _play_once(self, start_time: float) -> float:
         """Play the recording through, and return when its last event was due. Both times are by time.monotonic."""
@@ -107,4 +100,4 @@ class ReplayNode(ManagedNode[ReplaySettings, Recording]):
             topic = self._scan_publisher.topic_name
             self.get_logger().info(f"playing on {topic} in the frame {event.content.frame}", once=True)
         elif self._transform_publisher:
-            self._transform_publisher.publish(event.content)
+            self._transform_publisher.publish(event.content.items, event.content.static)

@@ -2,23 +2,28 @@
 
 import queue
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import PointCloud2
 
 from pcn_ros.cloud import Scan
-from pcn_ros.io.pointcloud2 import CLOUD_TYPE, decode
+from pcn_ros.io.pointcloud2 import decode
 from pcn_ros.ros.diagnostics import Diagnosis, StreamStatistics
 from pcn_ros.ros.lifecycle import POLL_PERIOD, ManagedNode, WorkerT, describe_error
+from pcn_ros.ros.silence import SILENCE_TIMEOUT, START_UP_TIMEOUT, describe_silence, has_upstream_node
+from pcn_ros.ros.tf import listen_to_transforms
 from pcn_ros.settings import SubscriberSettings
 
 SettingsT = TypeVar("SettingsT", bound=SubscriberSettings)
 
-# DDS drops messages in silence. So its queue is generous, and scans are dropped here, where they are counted.
 QOS_DEPTH = 10
+# DDS drops messages in silence. So its queue is generous, and scans are dropped here, where they are counted.
+INPUT_QOS_DEPTH = 200
 WATCHDOG_PERIOD = 0.2  # seconds between checks of the input
 DROP_WARNING_PERIOD = 2.0  # the fewest seconds between two warnings of dropped scans
 # A worker that was idle within this many seconds has only stalled briefly. After that it counts as overloaded.
@@ -28,39 +33,51 @@ MAX_BACKLOG = 4  # scans that may wait during a brief stall
 
 class QueuedScan(NamedTuple):
     scan: Scan
+    topic: str
     receive_time: float  # by time.monotonic
 
 
 class StreamNode(ManagedNode[SettingsT, WorkerT]):
     """The executor's thread decodes and queues each cloud, and the worker thread calls `process_scan` on it."""
 
-    input_topic: str
+    upstream_nodes: tuple[str, ...] = ()  # the names of our nodes that may feed it
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._scan_queue: queue.Queue[QueuedScan] = queue.Queue()
-        self._input_subscription: Any = None
+        self._input_subscriptions: dict[str, Subscription] = {}
         self._statistics = StreamStatistics()
         self._last_idle_time = 0.0
         self._silence_warning = ""  # empty while clouds arrive
         self._drops_logged = 0
         self._next_drop_warning_time = 0.0
+        self.transforms = listen_to_transforms(self, self.report_problem)
         self.create_steady_timer(WATCHDOG_PERIOD, self._check_input)
 
-    def process_scan(self, scan: Scan) -> None:
-        """Compute and publish the answer to one scan."""
+    def input_topics(self) -> list[str]:
         raise NotImplementedError
 
+    def process_scan(self, scan: Scan, topic: str) -> None:
+        """Compute and publish the answer to one scan, which came on one of `input_topics`."""
+        raise NotImplementedError
+
+    def report_problem(self, text: str) -> None:
+        """Log it once, and show it on /diagnostics for as long as it recurs."""
+        self._statistics.record_warning(text)
+        self.warn_once(text)
+
     def connect_inputs(self) -> None:
-        qos = QoSProfile(depth=QOS_DEPTH, reliability=self._choose_reliability())
-        self._input_subscription = self.create_subscription(PointCloud2, self.input_topic, self._on_cloud, qos)
+        for topic, reliability in self._wanted_inputs().items():
+            qos = QoSProfile(depth=INPUT_QOS_DEPTH, reliability=reliability)
+            subscription = self.create_subscription(PointCloud2, topic, self._receiver(topic), qos)
+            self._input_subscriptions[topic] = subscription
+            self.get_logger().info(f"listening on {subscription.topic_name} ({reliability.name.lower()})")
         self._statistics.last_receive_time = time.monotonic()
-        self.get_logger().info(f"listening on {self._input_subscription.topic_name} ({qos.reliability.name.lower()})")
 
     def disconnect_inputs(self) -> None:
-        if self._input_subscription:
-            self.destroy_subscription(self._input_subscription)
-        self._input_subscription = None
+        for subscription in self._input_subscriptions.values():
+            self.destroy_subscription(subscription)
+        self._input_subscriptions.clear()
         self._drop_oldest_scans(keep=0)
 
     def work(self) -> None:
@@ -72,7 +89,7 @@ class StreamNode(ManagedNode[SettingsT, WorkerT]):
             except queue.Empty:
                 continue
             try:
-                self.process_scan(queued.scan)
+                self.process_scan(queued.scan, queued.topic)
                 self._statistics.record_answer(queued.receive_time)
             except Exception as error:
                 self._statistics.failed += 1
@@ -84,7 +101,10 @@ class StreamNode(ManagedNode[SettingsT, WorkerT]):
             return Diagnosis(DiagnosticStatus.WARN, self._silence_warning, diagnosis.values)
         return diagnosis
 
-    def _on_cloud(self, message: PointCloud2) -> None:
+    def _receiver(self, topic: str) -> Callable[[PointCloud2], None]:
+        return lambda message: self._on_cloud(message, topic)
+
+    def _on_cloud(self, message: PointCloud2, topic: str) -> None:
         receive_time = time.monotonic()
         self._statistics.received += 1
         self._statistics.last_receive_time = receive_time
@@ -96,13 +116,12 @@ class StreamNode(ManagedNode[SettingsT, WorkerT]):
             self._report_skipped_cloud(error)
             return
         is_overloaded = receive_time - self._last_idle_time >= MAX_STALL
-        self._drop_oldest_scans(keep=0 if is_overloaded else MAX_BACKLOG - 1)
-        self._scan_queue.put_nowait(QueuedScan(scan, receive_time))
+        backlog = len(self._input_subscriptions) * (1 if is_overloaded else MAX_BACKLOG)
+        self._drop_oldest_scans(keep=backlog - 1)
+        self._scan_queue.put_nowait(QueuedScan(scan, topic, receive_time))
 
     def _report_skipped_cloud(self, error: Exception) -> None:
-        warning = f"skipped a cloud: {describe_error(error)}"
-        self._statistics.record_warning(warning)
-        self.warn_once(warning)
+        self.report_problem(f"skipped a cloud: {describe_error(error)}")
 
     def _drop_oldest_scans(self, keep: int) -> None:
         # The worker thread may take a scan between the two calls.
@@ -112,32 +131,37 @@ class StreamNode(ManagedNode[SettingsT, WorkerT]):
                 self._statistics.dropped += 1
                 self._statistics.record_warning("falling behind")
 
-    def _choose_reliability(self) -> ReliabilityPolicy:
+    def _wanted_inputs(self) -> dict[str, ReliabilityPolicy]:
+        return {topic: self._choose_reliability(topic) for topic in self.input_topics()}
+
+    def _choose_reliability(self, topic: str) -> ReliabilityPolicy:
         """Reliable, unless a publisher is best effort.
 
         A reliable subscriber does not match a best-effort driver, but a best-effort subscriber loses large clouds.
         """
         if self.settings.reliability != "auto":
             return ReliabilityPolicy[self.settings.reliability.upper()]
-        publishers = self.get_publishers_info_by_topic(self.input_topic)
+        publishers = self.get_publishers_info_by_topic(topic)
         if any(publisher.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for publisher in publishers):
             return ReliabilityPolicy.BEST_EFFORT
         return ReliabilityPolicy.RELIABLE
 
     def _check_input(self) -> None:
-        self._resubscribe_if_reliability_changed()
+        self._resubscribe_if_inputs_changed()
         self._warn_of_silence()
         self._warn_of_drops()
 
-    def _resubscribe_if_reliability_changed(self) -> None:
-        subscription = self._input_subscription
-        if subscription and subscription.qos_profile.reliability != self._choose_reliability():
+    def _resubscribe_if_inputs_changed(self) -> None:
+        inputs = {
+            topic: subscription.qos_profile.reliability for topic, subscription in self._input_subscriptions.items()
+        }
+        if inputs and inputs != self._wanted_inputs():
             self.disconnect_inputs()
             self.connect_inputs()
 
     def _warn_of_silence(self) -> None:
-        is_silent = self._input_subscription and self._statistics.input_is_silent
-        warning = self._describe_silence() if is_silent else ""
+        is_silent = self._input_subscriptions and self._statistics.silence > self._allowed_silence()
+        warning = describe_silence(self, list(self._input_subscriptions.values())) if is_silent else ""
         if warning and warning != self._silence_warning:
             self.get_logger().warning(warning)
         self._silence_warning = warning
@@ -150,18 +174,7 @@ class StreamNode(ManagedNode[SettingsT, WorkerT]):
             self._next_drop_warning_time = time.monotonic() + DROP_WARNING_PERIOD
             self.get_logger().warning(f"falling behind: dropped {new_drops} older scans ({total_drops} in all)")
 
-    def _describe_silence(self) -> str:
-        topic = self._input_subscription.topic_name
-        cause = "whose publisher is silent" if self.count_publishers(topic) else "which has no publisher"
-        other_topics = ", ".join(self._other_cloud_topics()) or "none"
-        return f"waiting for clouds on {topic}, {cause}. Other cloud topics: {other_topics}"
-
-    def _other_cloud_topics(self) -> list[str]:
-        """The PointCloud2 topics that have a publisher, and that this node does not use."""
-        own_topics = {publisher.topic_name for publisher in self.publishers}
-        own_topics |= {subscription.topic_name for subscription in self.subscriptions}
-        return sorted(
-            topic
-            for topic, types in self.get_topic_names_and_types()
-            if CLOUD_TYPE in types and topic not in own_topics and self.count_publishers(topic)
-        )
+    def _allowed_silence(self) -> float:
+        """Longer before the first cloud, if one of our nodes that feeds this one may still be starting."""
+        is_starting = not self._statistics.received and has_upstream_node(self, self.upstream_nodes)
+        return START_UP_TIMEOUT if is_starting else SILENCE_TIMEOUT

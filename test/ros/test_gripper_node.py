@@ -9,6 +9,7 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseArray, PoseStamped
 from lifecycle_msgs.msg import Transition
+from rclpy.qos import QoSProfile
 from scipy.spatial.transform import Rotation
 from shape_msgs.msg import Mesh
 from support.parts import PLATE, arrays, block, saved
@@ -22,6 +23,9 @@ FINAL_STATES = ("ok", "none", "error")
 CUBE = block(30, 30, 30)
 SLOW_PART = block(3500, 3500, 5)  # its analysis takes long enough to be interrupted
 
+# Deep enough for statuses that follow one another at once.
+STATUS_QOS = QoSProfile(depth=10, durability=LATCHED.durability)
+
 
 class GripperClient:
     """Starts the node, and records every status that it publishes."""
@@ -30,7 +34,7 @@ class GripperClient:
         self.robot = robot
         self.statuses = []
         robot.start("gripper", *parameters)
-        robot.node.create_subscription(DiagnosticStatus, "suction/status", self._on_status, LATCHED)
+        robot.node.create_subscription(DiagnosticStatus, "suction/status", self._on_status, STATUS_QOS)
         robot.spin_until(lambda: self.statuses, "a status")
 
     def wait_for_status(self, request, states=FINAL_STATES):
@@ -173,7 +177,7 @@ def test_a_slow_request_clears_the_old_result_and_is_dropped_for_the_next(robot)
     client.assert_no_result_is_latched()
     publisher.publish(message_in_metres(CUBE))
     assert client.wait_for_status(3)["state"] == "ok"
-    assert {status["state"] for status in client.statuses_of(2)} == {"busy"}
+    assert [status["state"] for status in client.statuses_of(2)] == ["busy", "cancelled"]
     robot.spin_until(lambda: reports and status_values(reports[-1].status[0]).get("received") == "3", "a new report")
     assert status_values(reports[-1].status[0])["dropped"] == "1"
 
@@ -232,3 +236,12 @@ def test_an_old_latched_mesh_does_not_come_back_when_the_node_is_activated_again
     client.set_parameter("mesh", str(tmp_path / "gone.stl"))
     robot.spin_until(lambda: "no such file" in reports[-1].status[0].message, "the error")
     assert reports[-1].status[0].level == DiagnosticStatus.WARN
+
+
+def test_a_unit_applies_to_the_file_that_it_was_set_for(robot, tmp_path):
+    client = GripperClient(robot, f"mesh:={saved(PLATE, tmp_path / 'first.stl')}", "unit:=cm", "cup_diameter:=0.03")
+    assert client.wait_for_status(1)["unit"] == "cm"
+    assert client.set_parameter("mesh", str(saved(PLATE, tmp_path / "second.stl"))).successful
+    assert client.wait_for_status(2)["unit"] == "mm"
+    assert client.set_parameter("unit", "cm").successful
+    assert client.wait_for_status(3)["unit"] == "cm"

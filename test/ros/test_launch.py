@@ -2,9 +2,11 @@
 
 import sys
 
+import numpy as np
 import pytest
 import yaml
 from geometry_msgs.msg import PoseStamped
+from rcl_interfaces.srv import GetParameters
 from support.common import ROOT, cloud, seen_object
 from support.parts import PLATE, saved
 
@@ -12,7 +14,13 @@ from pcn_ros.cloud import Scan
 from pcn_ros.io.pointcloud2 import decode
 from pcn_ros.ros.grasp_topics import LATCHED
 from pcn_ros.ros.messages import cloud_message
-from pcn_ros.settings import CompletionNodeSettings, GripperNodeSettings, ReplaySettings, SegmentationNodeSettings
+from pcn_ros.settings import (
+    CompletionNodeSettings,
+    GripperNodeSettings,
+    MergeNodeSettings,
+    ReplaySettings,
+    SegmentationNodeSettings,
+)
 
 # Runs a launch file with `name:=value` arguments, as `ros2 launch` does.
 LAUNCH_SCRIPT = """
@@ -66,6 +74,41 @@ def test_launch_takes_outside_clusters_and_a_parameter_file(robot, tmp_path):
     assert robot.node.count_publishers(f"{robot.namespace}/mine") == 1
 
 
+def test_arguments_win_over_any_section_of_the_parameter_file_and_the_file_over_the_defaults(robot, tmp_path):
+    params_file = tmp_path / "mine.yaml"
+    params_file.write_text(
+        "/**:\n  ros__parameters:\n    use_sim_time: true\n"
+        "/**/completion_node:\n  ros__parameters:\n    model: nope\n    track: true\n"
+    )
+    launch(robot, "segment:=false", f"params_file:={params_file}", "model:=pcn", "track:=false")
+    robot.subscribe_and_wait("completed")
+    names = ["model", "track", "use_sim_time"]
+    model, track, use_sim_time = robot.call(GetParameters, "completion_node/get_parameters", names=names).values
+    assert (model.string_value, track.bool_value, use_sim_time.bool_value) == ("pcn", False, True)
+
+
+def test_launch_ends_when_a_node_cannot_start(robot):
+    launch(robot, "source:=nowhere")
+    robot.processes["launch"].wait(60)
+    assert "nowhere: no such file" in robot.log("launch")
+
+
+def test_launch_merges_two_lidars(robot, scans):
+    launch(robot, "topic:=front,rear")
+    completed = robot.subscribe_and_wait("completed")
+    publishers = [robot.advertise_and_wait(topic) for topic in ("front", "rear")]
+    stamps = iter(range(10**9, 10**12, 10**8))
+
+    def has_both_halves():
+        stamp = next(stamps)
+        for publisher, side in zip(publishers, (1, -1), strict=True):
+            publisher.publish(cloud_message(Scan(cloud(scans[0][side * scans[0][:, 0] > 0, :3]), stamp, "lidar")))
+        robot.spin_briefly()
+        return completed and set(np.sign(decode(completed[-1]).rows["x"])) >= {-1, 1}
+
+    robot.spin_until(has_both_halves, "both sensors' points")
+
+
 def test_launch_finds_grasps_on_a_part(robot, tmp_path):
     mesh_file = saved(PLATE, tmp_path / "my part: 1.stl")
     launch(robot, f"mesh:={mesh_file}", "unit:=cm", "cup_diameter:=0.05", "frame_id:=7", name="gripper")
@@ -82,6 +125,7 @@ def test_launch_finds_grasps_on_a_part(robot, tmp_path):
         ("replay", ReplaySettings, "completion", ["nodes"]),
         ("segmentation", SegmentationNodeSettings, "completion", ["nodes"]),
         ("completion", CompletionNodeSettings, "completion", ["nodes"]),
+        ("merge", MergeNodeSettings, "completion", ["nodes"]),
         ("gripper", GripperNodeSettings, "gripper", ["gripper", "suction"]),
     ],
 )

@@ -8,7 +8,7 @@ from pcn_ros.arguments import arguments_from
 from pcn_ros.cloud import OBJECTNESS_FIELD, XYZ, as_cloud, from_columns, points_of, take_points, with_fields
 from pcn_ros.errors import InputError
 from pcn_ros.geometry import Array, is_measured
-from pcn_ros.lidar.mount import Mount
+from pcn_ros.lidar.mount import Mount, Placement
 from pcn_ros.lidar.segmentation.clustering import NO_CLUSTER, PolarGrid, drop_small_clusters
 from pcn_ros.lidar.segmentation.ground import height_over_ground
 from pcn_ros.limits import POINTS
@@ -24,12 +24,14 @@ class Segmentation(NamedTuple):
 
 
 class Segmenter:
-    """Gives each point of a scan a cluster ID. It keeps no state between scans."""
+    """Gives each point of a scan a cluster ID. It keeps no state between scans.
+
+    Each method takes a `placement` for a cloud that is not in the sensor's frame, or a sensor that moves on its robot.
+    """
 
     @arguments_from(SegmenterSettings)
     def __init__(self, settings: SegmenterSettings) -> None:
         self.settings = settings
-        self._mount = Mount(settings)
         self._grid = PolarGrid(settings.cell_size, settings.max_range)
         self._network = None
         if settings.model != NO_MODEL:
@@ -38,16 +40,16 @@ class Segmenter:
 
             self._network = RoadUserSegmenter(settings.model, settings.device)
 
-    def label(self, points: Array) -> Array:
+    def label(self, points: Array, placement: Placement | None = None) -> Array:
         """The cluster IDs, (N,), of (N, 3) points: 0 and up, or -1 for ground, specks and missing returns."""
-        return self.segment(points).ids
+        return self.segment(points, placement).ids
 
-    def segment(self, points: Array) -> Segmentation:
+    def segment(self, points: Array, placement: Placement | None = None) -> Segmentation:
         """What `label` gives, and how likely each point is to be part of a road user."""
         points = _as_points(points)
         ids = np.full(len(points), NO_CLUSTER, np.int32)
         objectness = np.full(len(points), 0 if self._network else np.nan, np.float32)
-        usable, (x, y, z) = self._level_and_crop(points)
+        usable, (x, y, z) = self._level_and_crop(points, Mount(self.settings, placement))
         if len(usable) == 0:
             return Segmentation(ids, objectness)
         heights = height_over_ground(x, y, z)
@@ -58,17 +60,17 @@ class Segmenter:
         objectness[indices] = obstacles.objectness
         return Segmentation(ids, objectness)
 
-    def step(self, cloud: Array, keep_all: bool = False) -> Array:
+    def step(self, cloud: Array, keep_all: bool = False, placement: Placement | None = None) -> Array:
         """A cloud's clustered points, with their `cluster_id` and objectness. `keep_all` keeps the others, as -1."""
         cloud = as_cloud(cloud)
-        segmentation = self.segment(points_of(cloud))
+        segmentation = self.segment(points_of(cloud), placement)
         return self._with_ids(cloud, segmentation) if keep_all else self._clustered_points(cloud, segmentation)
 
-    def split(self, cloud: Array) -> tuple[Array, Array]:
+    def split(self, cloud: Array, placement: Placement | None = None) -> tuple[Array, Array]:
         """The cloud that `step` gives, and an x y z cloud of the other returns, such as the ground and specks."""
         cloud = as_cloud(cloud)
         points = points_of(cloud)
-        segmentation = self.segment(points)
+        segmentation = self.segment(points, placement)
         unclustered = np.flatnonzero((segmentation.ids == NO_CLUSTER) & is_measured(points))
         ground = np.stack([coordinate.take(unclustered) for coordinate in points.T], axis=1)
         return self._clustered_points(cloud, segmentation), from_columns(ground, XYZ)
@@ -78,17 +80,17 @@ class Segmenter:
         if self._network:
             self._network.warm_up()
 
-    def _level_and_crop(self, points: Array) -> tuple[Array, list[Array]]:
+    def _level_and_crop(self, points: Array, mount: Mount) -> tuple[Array, list[Array]]:
         """Of (N, 3) points, find the U that are measured, within `max_range` and clear of the robot.
 
         Return their (U,) indices, and their x, y and z in the level frame, (U,) each.
         """
         with np.errstate(over="ignore", invalid="ignore"):
             cloud_xyz = np.ascontiguousarray(points.T, np.result_type(points, np.float32))
-            xyz = self._mount.points_to_level(cloud_xyz).astype(np.float32, copy=False)
+            xyz = mount.points_to_level(cloud_xyz).astype(np.float32, copy=False)
             x, y, z = xyz
             in_range = x * x + y * y + z * z < self.settings.max_range**2
-            is_clear = self._mount.is_clear_of_robot(xyz)
+            is_clear = mount.is_clear_of_robot(xyz)
         usable = np.flatnonzero(in_range & is_clear & is_measured(cloud_xyz.T))
         if len(usable) == len(points):
             return usable, [x, y, z]

@@ -10,6 +10,7 @@
 | ego_motion   | the sensor's motion between two scans, and scene changes               |
 | association  | which cluster belongs to which track, and which clusters are hits      |
 | assignment   | gating and one-to-one matching, the first step of association          |
+| motion       | velocity over the ground, standing still, and the published box        |
 | voting       | a track's heading, class and shape                                     |
 | accumulation | the points that earlier scans measured on a track                      |
 

@@ -13,6 +13,11 @@ class LifecycleSettings(Settings):
     max_tentative_coast_time: float = Field(default=0.25, gt=0, description="The same for a tentative track (s).")
     max_scan_gap: float = Field(default=1.05, gt=0, description="A longer gap between stamps ends every track (s).")
     nominal_period: float = Field(default=0.1, gt=0, description="The scan period to assume for equal stamps (s).")
+    sure_objectness: float = Field(
+        default=0.97, ge=0, le=1, description="A new track that is less likely to be an object waits for a second hit."
+    )
+    sure_points: int = Field(default=20, ge=1, description="So does one whose cluster has fewer points.")
+    max_second_look_speed: float = Field(default=3.0, gt=0, description="A faster one waits for a third hit (m/s).")
     objectness_radius: float = Field(
         default=0.8, gt=0, description="A cluster shares its objectness with one of the previous scan this near (m)."
     )
@@ -22,6 +27,7 @@ class EgoMotionSettings(Settings):
     """How the sensor's motion is found from landmarks, and when a scan counts as showing another place."""
 
     max_speed: float = Field(default=45.0, gt=0, description="The highest speed of the sensor (m/s).")
+    max_odometry_speed: float = Field(default=100.0, gt=0, description="A faster change of pose is a jump (m/s).")
     max_landmarks: int = Field(default=64, ge=1, description="The most clusters of a scan to use as landmarks.")
     min_landmark_points: int = Field(default=8, ge=1, description="A cluster with fewer points is no landmark.")
     max_landmark_extent: float = Field(default=5.0, gt=0, description="A wider cluster is no landmark (m).")
@@ -108,6 +114,19 @@ class VotingSettings(Settings):
     )
 
 
+class MotionSettings(Settings):
+    """When a track's velocity over the ground is known, and when it stands still. `motion.py` states the rules."""
+
+    max_known_std: float = Field(default=2.0, gt=0, description="A less certain velocity is unknown (m/s).")
+    averaging_time: float = Field(default=0.8, gt=0, description="The time constant of the mean velocity (s).")
+    vehicle_still_speed: float = Field(default=0.6, ge=0, description="With a lower mean speed it stands still (m/s).")
+    person_still_speed: float = Field(default=0.3, ge=0, description="The same for a pedestrian or a cyclist (m/s).")
+    still_sigmas: float = Field(default=2.0, ge=0, description="A speed of fewer deviations may be noise.")
+    vehicle_forward_speed: float = Field(default=3.0, gt=0, description="Nothing reverses faster than this (m/s).")
+    person_forward_speed: float = Field(default=0.7, gt=0, description="The same for a pedestrian or a cyclist (m/s).")
+    settling_time: float = Field(default=0.3, ge=0, description="The time constant of a published box's changes (s).")
+
+
 class TrackerSettings(Settings):
     """All of the tracker's tuning, with one group for each stage."""
 
@@ -116,3 +135,4 @@ class TrackerSettings(Settings):
     association: AssociationSettings = AssociationSettings()
     kalman: KalmanSettings = KalmanSettings()
     voting: VotingSettings = VotingSettings()
+    motion: MotionSettings = MotionSettings()

@@ -1,4 +1,4 @@
-"""Estimate the ego motion between two scans from their clusters alone, and detect a change of scene.
+"""The ego motion between two scans, from odometry or from their clusters alone; and changes of scene.
 
 Compact clusters serve as landmarks. Pairs of similar landmarks vote for a translation, and a weighted rigid fit refines
 it. Positions on the ground are complex numbers, x + iy, so that a rotation is a multiplication.
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcn_ros.geometry import Array, Clusters
+from pcn_ros.geometry import Array, Clusters, inverse_pose
 from pcn_ros.lidar.neighbours import nearest_by_sector
 from pcn_ros.lidar.tracking.config import EgoMotionSettings
 from pcn_ros.lidar.tracking.kalman import XY, X, Y, Z
@@ -48,10 +48,28 @@ class EgoMotion:
     rotation: float = 0.0  # about the sensor (rad)
     translation: complex = 0j  # after the rotation (m)
     is_known: bool = False
+    is_odometry: bool = False
+    rise: tuple[float, float, float] = (0, 0, 0)  # of a static thing: for each metre of x and of y, and at the sensor
+
+    @classmethod
+    def from_poses(cls, previous: Array, current: Array) -> "EgoMotion":
+        """From two (4, 4) poses of the level frame in a fixed one."""
+        motion = inverse_pose(current) @ previous
+        rotation = float(np.arctan2(motion[1, 0], motion[0, 0]))
+        x, y, z = motion[:3, 3]
+        return cls(rotation, complex(x, y), is_known=True, is_odometry=True, rise=(motion[2, 0], motion[2, 1], z))
 
     def apply(self, positions: Array) -> Array:
         """Where static things at these (N,) complex positions of the previous scan are in the current one."""
         return np.asarray(positions * np.exp(1j * self.rotation) + self.translation)
+
+    def rises(self, xy: Array) -> Array:
+        """(N,): how much higher static things at these (N, 2) positions of the previous scan are in the current one."""
+        return np.asarray(xy @ self.rise[:2] + self.rise[2])
+
+    def static_velocity(self, dt: float) -> complex:
+        """That of static things, along the previous scan's axes, since a prediction rotates velocities."""
+        return complex(self.translation / dt * np.exp(-1j * self.rotation))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pcn_ros.lidar.tracking import kalman
 from pcn_ros.lidar.tracking.accumulation import empty_grids
 from pcn_ros.lidar.tracking.config import KalmanSettings
 from pcn_ros.lidar.tracking.ego_motion import EgoMotion
-from pcn_ros.lidar.tracking.kalman import BOX, LENGTH, SIZE, STATE_DIM, VELOCITY, WIDTH, YAW, Measurements, X, Y, Z
+from pcn_ros.lidar.tracking.kalman import BOX, LENGTH, SIZE, STATE_DIM, VELOCITY, WIDTH, XY, YAW, Measurements, X, Y, Z
 
 # The classes before this one are vehicles. It and those after it are pedestrians and cyclists.
 PEDESTRIAN = CLASSES.index("pedestrian")
@@ -18,6 +18,9 @@ PEDESTRIAN = CLASSES.index("pedestrian")
 MIN_BOX_SIZE = 0.1
 # Added to the variances of x, y, z (m^2) and yaw (rad^2) in place of a prediction, when two stamps are equal.
 EQUAL_STAMP_VARIANCES = (1, 1, 0.01, 0.01)
+# The filter takes objects to be upright and to keep their height. The standard deviations of that, in rad and m/s.
+TILT_STD = 0.03
+VERTICAL_SPEED_STD = 0.2
 # Row k is for a box that is turned by k quarter turns from a track. It lists the box's face at each face of the track.
 FACES_AFTER_QUARTER_TURNS = np.array([[0, 1, 2, 3, 4, 5], [4, 0, 2, 1, 3, 5], [3, 4, 2, 0, 1, 5], [1, 3, 2, 4, 0, 5]])
 
@@ -29,6 +32,8 @@ class Tracks:
     ids: Array  # (T,)
     hits: Array  # (T,): how many detections have updated it, counting the one that began it
     time_since_update: Array  # (T,): seconds since its last hit
+    is_admitted: Array  # (T,): it has been seen well enough to be published
+    ages: Array  # (T,): seconds since it began
     states: Array  # (T, 10): laid out as in `kalman.py`
     covariances: Array  # (T, 10, 10)
     class_ids: Array  # (T,)
@@ -37,6 +42,11 @@ class Tracks:
     shapes: Array  # (T, 3, P): the generated surface, in a box of side 1
     shape_scores: Array  # (T,): the point count of the best detection that gave it a shape, decaying; 0 for none
     voxel_grids: Array  # (T, VOXELS, 3): see `accumulation.py`
+    # See `motion.py` for these.
+    mean_velocities: Array  # (T,) complex: over the ground
+    mean_velocity_weights: Array  # (T,)
+    is_still: Array  # (T,)
+    steady_boxes: Array  # (T, 7): as last published; NaN before that
 
     @classmethod
     def blank(cls, count: int, shape_points: int) -> "Tracks":
@@ -45,6 +55,8 @@ class Tracks:
             ids=np.zeros(count, np.int32),
             hits=np.zeros(count, np.int64),
             time_since_update=np.zeros(count),
+            is_admitted=np.zeros(count, bool),
+            ages=np.zeros(count),
             states=np.zeros((count, STATE_DIM)),
             covariances=np.zeros((count, STATE_DIM, STATE_DIM)),
             class_ids=np.zeros(count, np.int32),
@@ -53,6 +65,10 @@ class Tracks:
             shapes=np.zeros((count, 3, shape_points), np.float32),
             shape_scores=np.zeros(count),
             voxel_grids=empty_grids(count),
+            mean_velocities=np.zeros(count, complex),
+            mean_velocity_weights=np.zeros(count),
+            is_still=np.zeros(count, bool),
+            steady_boxes=np.full((count, 7), np.nan),
         )
 
     def __len__(self) -> int:
@@ -81,12 +97,24 @@ class Tracks:
         boxes[:, SIZE] = boxes[:, SIZE].clip(MIN_BOX_SIZE)
         return boxes
 
-    def velocities(self, scene_yaw_rate: float) -> Array:
-        """(T, 3): how fast each centre moves in the sensor's frame, in which the scene rotates at this rate (rad/s)."""
-        velocities = np.zeros((len(self), 3))
-        tangents = np.column_stack([-self.states[:, Y], self.states[:, X]])
-        velocities[:, :2] = self.states[:, VELOCITY] + scene_yaw_rate * tangents
-        return velocities
+    def pose_covariances(self) -> Array:
+        """(T, 6, 6): of each centre, and of rotations about x, y and z."""
+        covariances = np.zeros((len(self), 6, 6))
+        covariances[:, (3, 4), (3, 4)] = TILT_STD**2
+        in_pose = np.ix_(range(len(self)), (0, 1, 2, 5), (0, 1, 2, 5))
+        covariances[in_pose] = self.covariances[np.ix_(range(len(self)), (X, Y, Z, YAW), (X, Y, Z, YAW))]
+        return covariances
+
+    def velocity_covariances(self) -> Array:
+        """(T, 3, 3)"""
+        covariances = np.zeros((len(self), 3, 3))
+        covariances[:, XY, XY] = self.covariances[:, VELOCITY, VELOCITY]
+        covariances[:, Z, Z] = VERTICAL_SPEED_STD**2
+        return covariances
+
+    def accelerate(self, change: complex) -> None:
+        """Add this to every velocity, because the sensor's own has changed."""
+        self.states[:, VELOCITY] += change.real, change.imag
 
     def predict(self, dt: float, ego_motion: EgoMotion, settings: KalmanSettings) -> None:
         """Move every track on by `dt` seconds."""
@@ -96,6 +124,7 @@ class Tracks:
             self.covariances[:, pose, pose] += EQUAL_STAMP_VARIANCES
             return
         self._set_velocity_priors(dt, ego_motion, settings)
+        self.states[:, Z] += ego_motion.rises(self.states[:, XY])
         rotation_std = settings.ego_rotation_std if ego_motion.is_known else settings.unknown_ego_yaw_rate_std * dt
         self.states, self.covariances = kalman.predict(
             self.states, self.covariances, dt, ego_motion.rotation, rotation_std, settings
@@ -121,8 +150,7 @@ class Tracks:
     def _set_velocity_priors(self, dt: float, ego_motion: EgoMotion, settings: KalmanSettings) -> None:
         """Assume that a track with one hit stands still on the ground, give or take the usual speed of its class."""
         new = np.flatnonzero(self.hits == 1)
-        # The prediction rotates velocities, so this one is given in the previous scan's axes.
-        static_velocity = ego_motion.translation / dt * np.exp(-1j * ego_motion.rotation)
+        static_velocity = ego_motion.static_velocity(dt)
         self.states[new, VELOCITY] = static_velocity.real, static_velocity.imag
 
         is_pedestrian = self.class_ids[new] == PEDESTRIAN

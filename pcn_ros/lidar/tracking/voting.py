@@ -57,7 +57,21 @@ def vote_on_heading(
         _restart_boxes(tracks, track_indices[swaps_axes], measurements, settings.kalman)
 
     turns = reverses | swaps_axes
-    for index, turn in zip(track_indices[turns], quarter_turns[turns], strict=True):
+    _follow_turns(tracks, track_indices[turns], quarter_turns[turns])
+
+
+def face_forwards(tracks: Tracks, is_fast: Array, is_backwards: Array) -> None:
+    """Let motion overrule the detections. Of the tracks that (T,) `is_fast` marks, `is_backwards` ones turn round."""
+    backwards = np.flatnonzero(is_backwards)
+    tracks.states[backwards, YAW] += np.pi
+    _follow_turns(tracks, backwards, np.full(len(backwards), BACKWARD))
+    # The heading then lasts when the object stops.
+    tracks.heading_votes[is_fast, FORWARD] += tracks.heading_votes[is_fast, BACKWARD]
+    tracks.heading_votes[is_fast, BACKWARD] = 0
+
+
+def _follow_turns(tracks: Tracks, indices: Array, quarter_turns: Array) -> None:
+    for index, turn in zip(indices, quarter_turns, strict=True):
         tracks.heading_votes[index] = np.roll(tracks.heading_votes[index], -turn)
         # Its points and its shape were stored along the old axes.
         tracks.voxel_grids[index] = np.nan

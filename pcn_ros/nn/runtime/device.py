@@ -1,6 +1,8 @@
 """Where networks run, and how tensors get there."""
 
+import logging
 from collections.abc import Sequence
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -11,7 +13,7 @@ from pcn_ros.errors import SettingsError
 def choose_device(name: str) -> torch.device:
     """The device for `auto`, `cpu`, `cuda` or `cuda:N`. A GPU that is not there is an error."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = "cuda" if torch.cuda.is_available() and _can_drive_gpu() else "cpu"
     if name == "cpu":
         return torch.device(name)
 
@@ -25,6 +27,18 @@ def choose_device(name: str) -> torch.device:
             f"device '{name}': PyTorch {torch.__version__} finds {gpu_count or 'no'} CUDA GPU; use device cpu or auto"
         )
     return torch.device(name)
+
+
+@cache
+def _can_drive_gpu() -> bool:
+    """PyTorch also lists a GPU that its build has no kernels for, such as a GTX 1080 under CUDA 13."""
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except RuntimeError as error:
+        cause = str(error).splitlines()[0]
+        logging.getLogger("pcn_ros").warning(f"using the CPU: PyTorch {torch.__version__} cannot use the GPU ({cause})")
+        return False
+    return True
 
 
 def may_branch(values: Tensor) -> bool:

@@ -52,10 +52,11 @@ def test_a_track_begins_only_above_the_threshold(drive, objectness, new_tracks):
     assert drive.tracker.next_id == new_tracks
 
 
-@pytest.mark.parametrize(("clutter_y", "track_id"), [(0, UNTRACKED), (1, 0)])
-def test_a_doubtful_object_begins_no_track_where_the_previous_scan_had_clutter(drive, clutter_y, track_id):
+@pytest.mark.parametrize(("clutter_y", "new_tracks"), [(0, 0), (1, 1)])
+def test_a_doubtful_object_begins_no_track_where_the_previous_scan_had_clutter(drive, clutter_y, new_tracks):
     drive.scan(clutter(y=clutter_y))
-    assert drive.scan(person(objectness=0.5)) == [track_id]
+    drive.scan(person(objectness=0.5))
+    assert drive.tracker.next_id == new_tracks
 
 
 def test_the_previous_scan_s_clutter_is_looked_up_through_the_ego_motion(drive):

@@ -43,6 +43,7 @@ def test_the_manual_s_example_gives_the_library_s_results(completer, tmp_path, m
     assert session.get_inputs()[0].shape == ["batch", 128, 3]
     assert metadata_of(session)["classes"][1] == "car"
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pcn_ros.lidar.completer.fit_to_measurements", lambda *_: None)
     complete_with_onnx = complete_function_of_the_manual()
     for label, stride in (("car", 1), ("car", 15), ("cyclist", 1)):
         points = seen_object(label, x=-12.0)[0][::stride]

@@ -77,8 +77,8 @@ def test_given_scans_become_backgrounds_and_lend_their_objects_to_the_simulated_
     scan = simulate_scan([("car", 10, 4, 0.5), ("pedestrian", 7, -3, 0)])
     (tmp_path / "mine/drive").mkdir(parents=True)
     np.savez(tmp_path / "mine/drive/0.npz", points=scan.points, box=scan.boxes, label=["car", "pedestrian"])
-    result = run_cli("data", "-o", tmp_path / "set", "--streets", 2, "--scans", tmp_path / "mine", "--workers", 1)
-    assert "6 labelled scans" in result.stdout
+    result = run_cli("data", "-o", tmp_path / "set", "--streets", 4, "--scans", tmp_path / "mine", "--workers", 1)
+    assert "10 labelled scans" in result.stdout
     dataset = StreetDataset(tmp_path / "set")
     assert dataset.index["scans"] == {"drive": 1}
     *simulated, mixed = read_scans(dataset.training_shards)
@@ -111,7 +111,7 @@ def test_a_segmenter_trains_resumes_to_the_same_weights_and_loads(streets, tmp_p
         train_for_losses(recipe, streets, tmp_path / "resumed", interrupt_at=("pillars", 45))
     train_for_losses(recipe, streets, tmp_path / "resumed")
     assert weights_of(tmp_path / "resumed") == weights_of(tmp_path / "whole")
-    assert Segmenter(model=tmp_path / "whole").step(scans[0])["objectness"].std() > 0.01
+    assert Segmenter(model=tmp_path / "whole").step(scans[0])["segmenter_objectness"].std() > 0.01
 
 
 def test_the_surroundings_network_trains_after_the_others_and_the_pipeline_uses_it(streets, tmp_path):
