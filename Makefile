@@ -89,7 +89,7 @@ $(VENV)/.colcon: $(VENV)/.torch requirements.txt
 $(JAZZY_VENV)/.ready: $(VENV)/.tools
 	$(BIN)/python -m venv --clear $(JAZZY_VENV)
 	touch $(JAZZY_VENV)/COLCON_IGNORE
-	$(JAZZY_VENV)/bin/python -m pip install -qq 'ros-jazzy-rclpy[fastrtps]' ros-jazzy-common-interfaces 'numpy<2'
+	$(JAZZY_VENV)/bin/python -m pip install -qq --no-warn-conflicts 'ros-jazzy-rclpy[fastrtps]' ros-jazzy-common-interfaces 'numpy<2'
 	$(JAZZY_VENV)/bin/python -m pip install -qq --no-deps -e .
 	$(BIN)/python $(SITE_PACKAGES) > "$$($(JAZZY_VENV)/bin/python $(SITE_PACKAGES))/zz_main.pth"
 	touch $@

@@ -33,7 +33,9 @@ def report_completion_speed(gpu_completer: Completer, cpu_completer: Completer, 
         gpu_ms = median_milliseconds(gpu_completer.complete, scans)
         cpu_ms = median_milliseconds(cpu_completer.complete, scans)
         views = [make_views(Clusters.join(scan), 128) for scan in scans]
-        networks_ms = median_milliseconds(gpu_completer._run, views)
+        networks_ms = median_milliseconds(
+            partial(gpu_completer._run_networks, threshold=gpu_completer.threshold), views
+        )
         point_count = np.mean([sum(len(car) for car in scan) for scan in scans])
         print(
             f"{car_count} cars of {point_count:,.0f} points in all: cuda {gpu_ms:.2f} ms, cpu {cpu_ms:.2f} ms; "

@@ -92,7 +92,7 @@ def time_segmentation(scans: list[np.ndarray]) -> None:
         first = clouds[0]
         time_ms = median_milliseconds(segment, clouds)
         open3d_ms = median_milliseconds(open3d_clusters, [points_of(cloud) for cloud in clouds[:5]])
-        floor_ms = floor_milliseconds(0, first.nbytes + segment(first).nbytes)
+        floor_ms = floor_milliseconds(multiply_adds(segment, first), first.nbytes + segment(first).nbytes)
         megabytes = added_megabytes(segment, first)
         comparison = f"Open3D: {open3d_ms / time_ms:.0f}x as long"
         print_row(f"Python: segment {len(first):,} points", time_ms, floor_ms, megabytes, comparison)
@@ -148,7 +148,7 @@ def time_command_line(source: str, scan: np.ndarray, scan_count: int) -> None:
         return sorted(run(*arguments) for _ in range(3))[1]
 
     def report(work: str, run: ProcessRun, floor_run: ProcessRun) -> None:
-        print_row(work, run.milliseconds, floor_run.milliseconds, run.peak_megabytes)
+        print_row(work, run.median_milliseconds, floor_run.median_milliseconds, run.peak_megabytes)
 
     bare_python = median_of_three(run_python, "pass")
     importing_torch = median_of_three(run_python, "import gc; gc.disable(); import torch; gc.freeze()")

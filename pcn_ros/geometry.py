@@ -32,6 +32,11 @@ def inverse_pose(pose: Array) -> Array:
     return pose_matrix(rotation, -rotation @ pose[:3, 3])
 
 
+def rotate_columns(rotation: Array, xyz: Array) -> Array:
+    """Rotate (3, ...) points, in their own precision. The threads of `@` would go on spinning while a network runs."""
+    return np.asarray(np.einsum("ij,j...->i...", rotation.astype(xyz.dtype), xyz))
+
+
 def transform_points(pose: Array, points: Array) -> Array:
     """Move (..., 3) points by a (4, 4) pose."""
     return np.asarray(points @ pose[:3, :3].T + pose[:3, 3])

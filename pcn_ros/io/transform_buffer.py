@@ -76,8 +76,10 @@ class TransformBuffer:
         self._links: dict[str, _Link] = {}  # by the child's name
         self._lock = threading.Lock()
 
-    def __bool__(self) -> bool:
-        return bool(self._links)
+    def has_frame(self, frame: str) -> bool:
+        name = _frame_name(frame)
+        with self._lock:
+            return name in self._links or any(link.parent == name for link in self._links.values())
 
     def add_all(self, transforms: list[Transform], is_static: bool, report: Callable[[str], None]) -> None:
         """`report` is told of each transform that is left out."""

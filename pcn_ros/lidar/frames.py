@@ -37,7 +37,7 @@ class Frames:
             raise TransformError(f"the cloud is in the fixed frame '{scan.frame}': set sensor_frame to the sensor's")
 
         sensor_on_robot = None
-        if not any(settings.sensor_pose) and (self._transforms or settings.robot_frame):
+        if not any(settings.sensor_pose) and (settings.robot_frame or self._transforms.has_frame(robot_frame)):
             sensor_on_robot = self._lookup(robot_frame, sensor_frame, scan, "the sensor is taken to be level")
         return Placement(sensor_in_cloud, sensor_on_robot, bool(settings.robot_frame or settings.sensor_frame))
 

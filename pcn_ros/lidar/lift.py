@@ -24,14 +24,15 @@ PLANE_DAMPING = np.diag([50, 50, 1e-3])  # on both slopes and on the height: a f
 BELOW_TOLERANCE_FACTOR = 2.5
 
 
-def lift_to_usual_height(clusters: Clusters, ground: GroundMap) -> Array:
-    """The lift of each of K clusters, (K,).
+def lift_to_usual_height(clusters: Clusters, ground: GroundMap, is_wanted: Array) -> Array:
+    """The lift of each of K clusters, (K,). It is 0 for those that the (K,) mask `is_wanted` leaves out.
 
     Where no ground was seen, it is taken to be a plane under the clusters. With too few to fit one, the lift is 0.
     """
     low, high = clusters.bounds
     centres = (low + high)[:, :2] / 2
-    seen_z = ground.heights(centres)
+    seen_z = np.full(len(clusters), USUAL_SEEN_GROUND[0])
+    seen_z[is_wanted] = ground.heights(centres[is_wanted])
     lift = seen_z.clip(*USUAL_SEEN_GROUND) - seen_z
     is_unseen = np.isnan(seen_z)
     in_range = np.hypot(*centres.T) < MAX_RANGE_FOR_PLANE

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from pcn_ros.errors import InputError
-from pcn_ros.geometry import Array, inverse_pose, pose_matrix, yaw_matrix
+from pcn_ros.geometry import Array, inverse_pose, pose_matrix, rotate_columns, yaw_matrix
 from pcn_ros.settings import SensorSettings
 
 ROTATION_TOLERANCE = 0.01  # of each element of R R', against the identity's
@@ -51,13 +51,13 @@ class Mount:
         if self._origin.any():
             xyz = xyz - self._origin[:, None]
         if self._cloud_to_level is not None:
-            xyz = self._cloud_to_level.astype(xyz.dtype) @ xyz
+            xyz = rotate_columns(self._cloud_to_level, xyz)
         return xyz
 
     def points_to_cloud(self, points: Array) -> Array:
         """Transform (..., 3) points from the level frame to the cloud's."""
         if self._cloud_to_level is not None:
-            points = points @ self._cloud_to_level.astype(points.dtype)
+            points = rotate_columns(self._cloud_to_level.T, np.ascontiguousarray(points.T)).T
         if self._origin.any():
             points = points + self._origin
         return points
@@ -70,7 +70,7 @@ class Mount:
         if any(self._settings.ego_box):
             # Both are relative to the sensor, along the box's axes.
             corners = np.reshape(self._settings.ego_box, (2, 3)) - self._level_in_box_frame[:3, 3]
-            rotated = self._level_in_box_frame[:3, :3].astype(xyz.dtype) @ xyz
+            rotated = rotate_columns(self._level_in_box_frame[:3, :3], xyz)
             low, high = corners[..., None]
             is_clear &= ((rotated < low) | (rotated > high)).any(axis=0)
         return is_clear

@@ -8,6 +8,7 @@ from scipy.spatial import cKDTree
 from pcn_ros.geometry import Array
 
 JITTER = 1e-7  # m
+IRRATIONAL_STEPS = np.array([0.7548776662, 0.5698402910])  # their multiples, modulo 1, spread evenly over a square
 
 
 def near_pairs(queries: Array, points: Array, max_distance: float, max_neighbours: int) -> tuple[Array, Array]:
@@ -16,7 +17,7 @@ def near_pairs(queries: Array, points: Array, max_distance: float, max_neighbour
     Return the query's index and the point's index for each of the P pairs, (P,) each.
     """
     # A k-d tree cannot split equal points, and would search all of them for each query.
-    jittered = points + JITTER * np.random.default_rng(0).random(points.shape)
+    jittered = points + JITTER * (np.arange(len(points))[:, None] * IRRATIONAL_STEPS % 1)
     ranks = list(range(1, max_neighbours + 1))
     _, neighbours = cKDTree(jittered).query(queries, ranks, distance_upper_bound=max_distance)
     # SciPy marks a missing neighbour with the index M.

@@ -70,8 +70,8 @@ class Pipeline:
 
     def _estimate(self, scan: PreparedScan, surroundings: Surroundings) -> Estimates:
         """Each cluster's class, box and shape, from this scan alone."""
-        lift = lift_to_usual_height(scan.clusters, surroundings.ground)
         is_clutter = scan.objectness < MIN_OBJECTNESS
+        lift = lift_to_usual_height(scan.clusters, surroundings.ground, ~is_clutter)
         network = self.completer.surroundings_network
         # A cloud that is one object has no surroundings.
         if not scan.id_field:

@@ -8,6 +8,7 @@ The maps of many objects lie side by side, as (GRID, objects, GRID) cells, and a
 from functools import cache
 
 import numpy as np
+import torch
 
 from pcn_ros.geometry import Array, Clusters
 
@@ -19,6 +20,7 @@ STIFFNESS = 0.04  # measured cells; where fewer than this are near, the surface 
 MIRROR_WEIGHT = 0.04  # of a measured cell, for its mirror image
 SLIDE = 0.7  # share of the way along the surface that a point moves towards the returns near it
 SLIDE_POINTS = 2048  # generated points; a denser surface has smaller gaps to close, so it slides less
+MAP_POINTS = 2048  # about this many generated points are enough to say where the surface is
 MAX_RESIDUAL = 0.3  # m; a return further from the surface is a stray
 MAX_WINDOW_DEPTH = 0.15  # m; a return from deeper behind a window is a seat or a passenger
 BELT_LINE = 0.55  # share of the box's height above which there may be windows
@@ -44,7 +46,9 @@ def _fit(shapes: Array, boxes: Array, clusters: Clusters) -> None:
     objects, _, points = shapes.shape
     generated = shapes.transpose(1, 0, 2)
     cells = _cells(generated, np.arange(objects)[:, None], objects)
-    surface = _surface_map(generated, cells)
+    # An odd stride visits every patch of the shape network's.
+    stride = points // MAP_POINTS | 1
+    surface = _surface_map(generated[..., ::stride], cells[:, ::stride])
     seen, residuals = _midranges(*_inlier_residuals(surface, boxes, clusters), surface.shape[1])
     displacements = _displacement_map(surface, seen, residuals, SLIDE * min(SLIDE_POINTS / points, 1))
     for coordinates, displacement in zip(generated, displacements, strict=True):
@@ -127,17 +131,19 @@ def _displacement_map(surface: Array, seen: Array, residuals: Array, slide: floa
 def _blur(maps: Array, sigma: float) -> Array:
     """A Gaussian blur of (channels, cells) maps, which it overwrites."""
     kernel = _gaussian_kernel(sigma)
-    along_rows = maps.reshape(-1, GRID) @ kernel
-    np.matmul(kernel, along_rows.reshape(len(maps), GRID, -1), out=maps.reshape(len(maps), GRID, -1))
+    # In PyTorch, since the threads of NumPy's BLAS would go on spinning while the networks run.
+    grids = torch.from_numpy(maps).view(len(maps), GRID, -1)
+    along_rows = grids.view(-1, GRID) @ kernel
+    torch.matmul(kernel, along_rows.view(grids.shape), out=grids)
     return maps
 
 
 @cache
-def _gaussian_kernel(sigma: float) -> Array:
+def _gaussian_kernel(sigma: float) -> torch.Tensor:
     """(GRID, GRID), with a peak of 1. Its tails are cut, because subnormal numbers are slow."""
     offsets = np.arange(GRID) - np.arange(GRID)[:, None]
     kernel = np.exp(-0.5 * (offsets / sigma) ** 2)
-    return np.where(kernel > NEGLIGIBLE, kernel, 0).astype(np.float32)
+    return torch.from_numpy(np.where(kernel > NEGLIGIBLE, kernel, 0).astype(np.float32))
 
 
 def _move_within_box(coordinates: Array, steps: Array) -> None:

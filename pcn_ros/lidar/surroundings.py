@@ -15,7 +15,7 @@ SURFACE_BAND = 0.4
 # Round a box narrower than this, the probes draw in, in metres.
 CAR_WIDTH = 1.6
 # A cluster that the segmenter thinks less likely to be a road user is declined without asking the other networks.
-MIN_OBJECTNESS = 0.03
+MIN_OBJECTNESS = 0.15
 MIN_PROBABILITY = 1e-4
 POINTS_PER_CLUSTER = 256
 

@@ -76,7 +76,7 @@ def rviz_node(context: LaunchContext, config: Path, use_sim_time: Any, **options
 
 def parameter_in_file(context: LaunchContext, node: str, name: str, default: Any) -> Any:
     """The value that params_file gives a node. As in ROS, a later section wins."""
-    sections = yaml.safe_load(Path(context.launch_configurations["params_file"]).read_text("utf-8-sig")) or {}
+    sections = yaml.safe_load(Path(context.launch_configurations["params_file"]).read_bytes()) or {}
     full_name = f"{namespace_of(context)}/{node}".strip("/")
     value = default
     for key, section in sections.items():

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
@@ -56,6 +57,7 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
         self.warn_once = OncePerCause(lambda text: self.get_logger().warning(text))
         declare_settings(self, self.settings_class)
         self.add_on_set_parameters_callback(self._on_set_parameters)
+        self._answer_invalid_transitions()
         self._diagnostics_publisher = self.create_publisher(DiagnosticArray, "/diagnostics", DIAGNOSTICS_QOS_DEPTH)
         self.create_steady_timer(DIAGNOSTICS_PERIOD, self._publish_diagnostics)
 
@@ -137,6 +139,19 @@ class ManagedNode(LifecycleNode, Generic[SettingsT, WorkerT]):
 
     def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
         return self._try_transition("shut down", self._deactivate)
+
+    def _answer_invalid_transitions(self) -> None:
+        """Before Kilted, rclpy raises on a transition that the state does not have, and its caller waits for ever."""
+        (service,) = (service for service in self.services if service.srv_type is ChangeState)
+        change_state: Any = service.callback
+
+        def answer(request: Any, response: Any) -> Any:
+            try:
+                return change_state(request, response)
+            except RuntimeError:
+                return ChangeState.Response(success=False)
+
+        service.callback = answer
 
     def _try_transition(self, name: str, transition: Callable[[], None]) -> TransitionCallbackReturn:
         """rclpy would swallow an exception from a transition, so log it here."""

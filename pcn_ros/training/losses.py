@@ -15,6 +15,8 @@ from pcn_ros.nn.ops.rotation import rotate_tensor_z
 from pcn_ros.nn.road.pose import QUARTER_TURN, PoseOutput, pick_columns, size_after_quarter_turns
 
 CAR_DIAGONAL = 4.7  # metres
+# Labelled boxes are roomy and uneven. A real object mainly teaches its class.
+REAL_BOX_WEIGHT = 0.1
 # An estimated box counts as accurate above this IoU, and below this sine of its yaw error.
 ACCURATE_IOU = 0.7
 ACCURATE_YAW_SINE = 0.12
@@ -56,10 +58,11 @@ def approximate_iou(boxes: Tensor, true_boxes: Tensor) -> Tensor:
     return axis_aligned_iou(estimate.low, estimate.high, truth.low, truth.high)
 
 
-def pose_losses(pose: PoseOutput, class_ids: Tensor, boxes: Tensor) -> dict[str, Tensor]:
+def pose_losses(pose: PoseOutput, class_ids: Tensor, boxes: Tensor, is_real: Tensor) -> dict[str, Tensor]:
     """Weighted scalar losses by name, against (B,) true classes and true boxes. Clutter has no box losses."""
     is_object = (class_ids != DECLINED).float()
-    object_weight = is_object / is_object.sum().clamp(min=1)
+    object_weight = is_object * torch.where(is_real, REAL_BOX_WEIGHT, 1)
+    object_weight = object_weight / object_weight.sum().clamp(min=1)
     losses = {name: (loss * object_weight).sum() for name, loss in _box_losses(pose, class_ids, boxes).items()}
     losses["objectness"] = functional.binary_cross_entropy_with_logits(pose.objectness, is_object)
     losses["class"] = 2 * functional.cross_entropy(pose.class_logits, class_ids)

@@ -53,6 +53,7 @@ class RunSettings(Settings):
 class CompletionRecipe(RunSettings):
     """The default road model: a pose network, then a shape network, trained on simulated streets."""
 
+    start_from: str = Field(default="", description="A model whose pose and shape weights the run begins with.")
     clutter_weight: float = Field(default=0.4, gt=0, description="How often clutter is drawn, relative to an object.")
     model: CompletionModelConfig = CompletionModelConfig()
     pose: Stage = Stage()

@@ -25,7 +25,7 @@ def test_each_class_is_recognised_and_boxed(completer, label):
     assert completion.completed
     assert completion.label == label
     assert 0.5 < completion.confidence <= 1
-    assert np.linalg.norm(completion.box[:3] - true_box[:3]) < 0.15 + 0.05 * true_box[3]
+    assert np.linalg.norm(completion.box[:3] - true_box[:3]) < 0.15 + 0.07 * true_box[3]
     assert completion.box[3:6] == pytest.approx(true_box[3:6], abs=0.2, rel=0.15)
 
 

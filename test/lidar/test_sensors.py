@@ -23,7 +23,7 @@ SCAN_COUNTS = {
 }
 
 
-def clusters_from_a_mast(block_width, block_height):
+def clusters_from_a_mast(block_width, block_height, segmenter="segmenter"):
     """The clusters and the true boxes of ROAD_USERS, seen from 6 m up among 28 blocks that show where the ground is."""
     blocks = [
         cuboid((x, y, 0), (x + block_width, y + block_width, block_height))
@@ -31,11 +31,11 @@ def clusters_from_a_mast(block_width, block_height):
         for y in (-21, -15, 15, 21)
     ]
     scan = simulate_scan(ROAD_USERS, blocks, Lidar(np.linspace(-50, 0, 128), height=6))
-    return Segmenter().step(scan.points), scan.boxes
+    return Segmenter(model=segmenter).step(scan.points), scan.boxes
 
 
 def test_the_height_of_a_sensor_on_a_mast_is_estimated():
-    clusters, true_boxes = clusters_from_a_mast(block_width=0.8, block_height=0.7)
+    clusters, true_boxes = clusters_from_a_mast(block_width=0.8, block_height=0.7, segmenter="none")
     pipeline = Pipeline(track=False, points=256, device="cpu")
     result = pipeline.step(clusters)
     assert len(result.boxes) == len(ROAD_USERS)
@@ -44,6 +44,9 @@ def test_the_height_of_a_sensor_on_a_mast_is_estimated():
 
     # The networks take a cluster's height as an input. If the mast's height is estimated and removed from it, the same
     # points give the same boxes under a mast that is 3 m shorter. If not, the boxes differ by centimetres.
+    # The surroundings network is left out, since it rightly sees the beams from another angle.
+    pipeline.completer.surroundings_network = None
+    result = pipeline.step(clusters)
     clusters["z"] += 3
     from_shorter_mast = pipeline.step(clusters)
     assert from_shorter_mast.boxes - (0, 0, 3, 0, 0, 0, 0) == pytest.approx(result.boxes, abs=0.003)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support.common import seen_object
 from support.drives import object_index_at, road_user_mesh, simulate_scan
 
 from pcn_ros import Completer, Pipeline, Segmenter
@@ -128,8 +129,7 @@ def test_min_confidence_declines_the_doubtful_objects_and_keeps_their_points(seg
 
 
 def test_min_confidence_applies_to_the_completer_too(completer):
-    scan = simulate_scan([("car", 30, 3, 0.2)])
-    points = scan.points[(scan.instance_ids == 0) & (scan.height > 0.2)][::4]
+    points, _ = seen_object(x=30.0)
     (car,) = completer.complete([points])
     (declined,) = Completer(device="cpu", min_confidence=(1 + car.confidence) / 2).complete([points])
     assert (car.completed, declined.completed) == (True, False)

@@ -12,6 +12,7 @@ from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import ReliabilityPolicy
 from rclpy.serialization import serialize_message
 from rosgraph_msgs.msg import Clock
+from scipy.spatial import cKDTree
 from sensor_msgs.msg import PointCloud2
 from support.common import FIRST_KITTI_STAMP, ROOT, cloud, seen_object
 from support.ros import SCANS, car_message
@@ -19,7 +20,6 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from pcn_ros import Pipeline, Segmenter
 from pcn_ros.cloud import Scan, points_of
-from pcn_ros.geometry import norm
 from pcn_ros.io.bags import write_bag
 from pcn_ros.io.pointcloud2 import decode, stamp_of
 from pcn_ros.io.recording import RecordedMessage
@@ -87,11 +87,13 @@ def test_completion_uses_the_segmenters_ground_for_free_space_even_when_remapped
     assert len(clusters) + len(ground) == len(street)
     assert np.array_equal(decode(grounds[0]).rows, ground)
 
-    def points_that_differ_from_the_library(ground):
+    def share_that_the_library_gives(ground):
         expected = Pipeline(track=False).step(clusters, ground=ground).scan.rows
-        return (norm(points_of(decode(answer).rows) - points_of(expected)) > 0.01).sum()
+        distances, _ = cKDTree(points_of(expected)).query(points_of(decode(answer).rows)[len(clusters) :])
+        return (distances < 0.01).mean()
 
-    assert points_that_differ_from_the_library(ground) < 0.1 * points_that_differ_from_the_library(None)
+    assert share_that_the_library_gives(ground) > 0.98
+    assert share_that_the_library_gives(None) < 0.9
 
 
 def test_the_node_loads_a_thesis_model_by_its_name(robot):

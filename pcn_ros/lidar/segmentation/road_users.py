@@ -6,7 +6,7 @@ import torch
 from pcn_ros.geometry import Array
 from pcn_ros.lidar.segmentation.clustering import NO_CLUSTER
 from pcn_ros.lidar.segmentation.instances import Votes, group_votes
-from pcn_ros.nn.ops.linear import ROW_COUNTS, transpose_weights
+from pcn_ros.nn.ops.linear import ROW_COUNTS, has_fast_bfloat16, transpose_weights
 from pcn_ros.nn.road.pillars import PillarGrid, build_pillars
 from pcn_ros.nn.road.segmentation import BACKGROUND, PERSON, VEHICLE, PillarOutput, SegmentationModel
 from pcn_ros.nn.runtime.device import choose_device, to_device
@@ -19,6 +19,8 @@ class RoadUserSegmenter:
     def __init__(self, model: str, device: str) -> None:
         self._device = choose_device(device)
         self._model = SegmentationModel.load(model).to(self._device)
+        if self._device.type == "cpu" and has_fast_bfloat16():
+            self._model.use_bfloat16()
         transpose_weights(self._model)
 
     def label(self, x: Array, y: Array, height: Array) -> tuple[Array, Array]:

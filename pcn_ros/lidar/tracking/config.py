@@ -124,7 +124,7 @@ class MotionSettings(Settings):
     still_sigmas: float = Field(default=2.0, ge=0, description="A speed of fewer deviations may be noise.")
     vehicle_forward_speed: float = Field(default=3.0, gt=0, description="Nothing reverses faster than this (m/s).")
     person_forward_speed: float = Field(default=0.7, gt=0, description="The same for a pedestrian or a cyclist (m/s).")
-    settling_time: float = Field(default=0.3, ge=0, description="The time constant of a published box's changes (s).")
+    settling_time: float = Field(default=0.1, ge=0, description="The time constant of a published box's changes (s).")
 
 
 class TrackerSettings(Settings):

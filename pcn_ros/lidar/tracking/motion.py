@@ -6,7 +6,7 @@ filter and leaves it alone, apart from turning a heading round.
 - The velocity over the ground is *unknown* until the ego motion is known and the filter is sure enough of it.
 - A track *stands still* while its mean velocity is low, and its present one could be noise. Its velocity is then 0.
 - A track that moves faster than anything reverses *faces* the way that it goes.
-- A published size settles towards the filter's. So does the whole box of a track that stands still.
+- A published size settles towards the filter's. With odometry, so does the whole box of one that stands still.
 
 Positions and velocities on the ground are complex numbers, x + iy.
 """
@@ -92,7 +92,7 @@ def velocities(tracks: Tracks, scene: SceneMotion, settings: MotionSettings) -> 
     return relative_vectors, ground_vectors
 
 
-def settle_boxes(tracks: Tracks, period: float, settings: MotionSettings) -> None:
+def settle_boxes(tracks: Tracks, scene: SceneMotion, period: float, settings: MotionSettings) -> None:
     """Move each steady box towards the filter's."""
     boxes = tracks.boxes()
     changes = boxes - tracks.steady_boxes
@@ -101,7 +101,8 @@ def settle_boxes(tracks: Tracks, period: float, settings: MotionSettings) -> Non
     lags = np.where(settles[:, None], changes, 0) * settings.settling_time / (settings.settling_time + period)
 
     steady = resize_far_faces(boxes, boxes[:, SIZE] - lags[:, SIZE])
-    still = tracks.is_still
+    # The scene's own motion is too rough to carry a box from one scan to the next.
+    still = tracks.is_still & scene.is_odometry
     steady[still, CENTRE] = (boxes - lags)[still, CENTRE]
     steady[still, YAW] = wrap_angle((boxes - lags)[still, YAW])
     tracks.steady_boxes = steady

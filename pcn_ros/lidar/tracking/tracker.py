@@ -261,7 +261,7 @@ class Tracker:
         period = transition.period if transition else self.settings.lifecycle.nominal_period
         motion.judge_stillness(tracks, self._scene_motion, period, settings)
         face_forwards(tracks, *motion.goes_backwards(tracks, self._scene_motion, settings))
-        motion.settle_boxes(tracks, period, settings)
+        motion.settle_boxes(tracks, self._scene_motion, period, settings)
 
     def _choose_shapes_and_classes(self, detections: Detections, association: Association) -> None:
         """Hits offer their shapes. Then one cluster of each track votes on its class: a hit fully, a piece less."""

@@ -148,8 +148,9 @@ class Tracks:
         return np.asarray(quarter_turns)
 
     def _set_velocity_priors(self, dt: float, ego_motion: EgoMotion, settings: KalmanSettings) -> None:
-        """Assume that a track with one hit stands still on the ground, give or take the usual speed of its class."""
-        new = np.flatnonzero(self.hits == 1)
+        """Assume that a new track stands still on the ground, give or take the usual speed of its class."""
+        # Only before its first prediction, which ties the velocity to the position.
+        new = np.flatnonzero((self.hits == 1) & ~self.covariances[:, VELOCITY].any(axis=(1, 2)))
         static_velocity = ego_motion.static_velocity(dt)
         self.states[new, VELOCITY] = static_velocity.real, static_velocity.imag
 

@@ -82,6 +82,12 @@ def transpose_weights(model: nn.Module) -> None:
             layer.weight.data = layer.weight.data.T.contiguous().T
 
 
+def has_fast_bfloat16() -> bool:
+    """Whether this CPU multiplies bfloat16 itself. Older versions of PyTorch cannot say."""
+    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    return _HAS_ONEDNN_AVX512 and bool(capabilities.get("avx512_bf16"))
+
+
 def _padding_rows(row_count: int) -> int:
     """How many rows are missing to the next of `ROW_COUNTS`. Fewer rows than the first do not go to oneDNN."""
     if row_count < ROW_COUNTS[0]:
@@ -91,4 +97,4 @@ def _padding_rows(row_count: int) -> int:
 
 def _uses_onednn(inputs: Tensor) -> bool:
     is_cpu_inference = _HAS_ONEDNN_AVX512 and may_branch(inputs) and torch.is_inference_mode_enabled()
-    return is_cpu_inference and inputs.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return is_cpu_inference and inputs.dtype in (torch.float32, torch.bfloat16) and not torch.is_autocast_enabled("cpu")

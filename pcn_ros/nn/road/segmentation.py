@@ -65,7 +65,7 @@ class SegmentationModel(nn.Module):
         self.head = FastLinear(64, len(PILLAR_CLASSES) + 7)
 
     def forward(self, grid: PillarGrid) -> PillarOutput:
-        features = self.embed(grid.features)
+        features = self.embed(grid.features.to(self.down[0].weight.dtype))  # type: ignore[arg-type]
         skips = []
         for depth, level in enumerate(grid.levels):
             if depth:
@@ -88,6 +88,12 @@ class SegmentationModel(nn.Module):
         parents = grid.levels[depth - 1].parents[:, None].expand_as(features)
         pooled = features.new_zeros(grid.levels[depth].neighbours.shape[0], features.shape[1])
         return pooled.scatter_add(0, parents, 0.5 * functional.relu(features))
+
+    def use_bfloat16(self) -> None:
+        """For inference, with the precision that training had: the norms and the head stay in float32."""
+        for layer in self.modules():
+            if isinstance(layer, FastLinear) and layer is not self.head:
+                layer.to(torch.bfloat16)
 
     def save(self, folder: Path) -> None:
         save_model(self, TASK, self.config.model_dump(), folder)

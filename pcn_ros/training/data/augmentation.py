@@ -8,7 +8,7 @@ from pcn_ros.geometry import Array, Clusters, unit_vectors
 
 SCALE_STD = 0.012
 LIFT_STD = 0.08  # metres
-# The simulated cars average 4.03 m. This brings them near 3.9 m, the usual figure for KITTI's.
+# The simulated cars average 4.2 m. This brings them nearer 3.9 m, the usual figure for KITTI's.
 MEAN_LENGTH_SCALE = 0.96
 LENGTH_SCALE_STD = 0.04
 HEIGHT_SCALE_STD = 0.03

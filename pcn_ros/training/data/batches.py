@@ -15,17 +15,23 @@ from pcn_ros.nn.road.views import MAX_SPAN, Views, make_views
 from pcn_ros.training.data.augmentation import deform_small_clusters, mirror_and_jitter, occlude, stretch_clusters
 from pcn_ros.training.data.clusters import LabelledClusters
 
+# Sparse clusters are the hardest, and the cheapest to train on.
+SPARSE_POINTS = 40
+SPARSE_WEIGHT = 1.7
+
 
 @dataclass(frozen=True)
 class ClusterBatch:
     views: Views
     class_ids: Tensor  # (B,)
     boxes: Tensor  # (B, 7), each in its view's frame
+    is_real: Tensor  # (B,): its box was labelled, and not computed by the simulator
     surfaces: Tensor | None  # (B, N, 3), each scaled to a unit cube
 
     def to(self, device: torch.device) -> "ClusterBatch":
         surfaces = None if self.surfaces is None else self.surfaces.to(device)
-        return ClusterBatch(self.views.to(device), self.class_ids.to(device), self.boxes.to(device), surfaces)
+        class_ids, boxes, is_real = (labels.to(device) for labels in (self.class_ids, self.boxes, self.is_real))
+        return ClusterBatch(self.views.to(device), class_ids, boxes, is_real, surfaces)
 
 
 class ClusterSampler:
@@ -41,6 +47,7 @@ class ClusterSampler:
         self._batch_size = batch_size
         self._with_surfaces = clutter_weight == 0
         weights = np.where(dataset.class_ids == DECLINED, clutter_weight, 1.0)
+        weights[dataset.counts < SPARSE_POINTS] *= SPARSE_WEIGHT
         if self._with_surfaces:
             weights[dataset.surface_ids == NO_SURFACE] = 0
         self._cumulative_weights = np.cumsum(weights)
@@ -69,4 +76,5 @@ class ClusterSampler:
         surfaces = None
         if self._with_surfaces:
             surfaces = torch.from_numpy(self._dataset.surfaces[self._dataset.surface_ids[indices]])
-        return ClusterBatch(views, class_ids, views.boxes_from_sensor(boxes[fits]), surfaces)
+        is_real = torch.from_numpy(self._dataset.surface_ids[indices] == NO_SURFACE)
+        return ClusterBatch(views, class_ids, views.boxes_from_sensor(boxes[fits]), is_real, surfaces)

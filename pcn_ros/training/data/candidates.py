@@ -104,7 +104,9 @@ def _candidates(scan: LabelledScan, cut: CutScan, model: CompletionModel) -> Ite
         return
     surroundings = Surroundings.of(cut.clusters.xyz, cut.ground)
     clusters = cut.clusters.select(is_used)
-    views = make_views(clusters, config.input_points, lift_to_usual_height(cut.clusters, surroundings.ground)[is_used])
+    views = make_views(
+        clusters, config.input_points, lift_to_usual_height(cut.clusters, surroundings.ground, is_used)[is_used]
+    )
     with torch.inference_mode():
         pose = model.pose(views)
         probabilities = pose.class_logits.softmax(1)

@@ -84,10 +84,10 @@ def _cut_shard(shard: ScanShard, cutter: Cutter, rng: Generator) -> LabelledClus
 
 def _cut_scan(scan: LabelledScan, cutter: Cutter, rng: Generator) -> LabelledClusters:
     cut = cutter.cut(scan, rng)
+    is_used = cut.owners != IGNORED
     lifts = np.zeros(len(cut.clusters))
     if rng.random() < LIFTED_SHARE:
-        lifts = lift_to_usual_height(cut.clusters, GroundMap(cut.ground))
-    is_used = cut.owners != IGNORED
+        lifts = lift_to_usual_height(cut.clusters, GroundMap(cut.ground), is_used)
     clusters = cut.clusters.select(is_used).thinned(MAX_CLUSTER_POINTS)
     # The owner BACKGROUND is -1, so it picks the row that is appended for clutter.
     owners = cut.owners[is_used]

@@ -14,7 +14,7 @@ from pcn_ros.nn.road.views import MAX_SPAN
 from pcn_ros.settings import NO_MODEL
 
 MIN_POINTS = 10
-CLEARANCES = (0.16, 0.2, 0.2, 0.26)  # m, of the learned segmenter
+CLEARANCES = (0.15, 0.2, 0.2, 0.24)  # m, of the learned segmenter
 # The shares of scans that are cut by the learned segmenter, and by geometry alone. The rest are cut exactly.
 LEARNED_SHARE = 0.55
 GEOMETRIC_SHARE = 0.15
@@ -57,13 +57,13 @@ class Cutter:
         if way < LEARNED_SHARE:
             return self._learned[rng.integers(len(self._learned))].segment(scan.points)
         segmenter = Segmenter(
-            model=NO_MODEL, ground_clearance=rng.uniform(0.14, 0.32), cell_size=rng.uniform(0.16, 0.26)
+            model=NO_MODEL, ground_clearance=rng.uniform(0.12, 0.28), cell_size=rng.uniform(0.16, 0.26)
         )
         unknown = np.full(len(scan.points), np.nan)
         ids = segmenter.label(scan.points)
         if way < LEARNED_SHARE + GEOMETRIC_SHARE:
             return ids, unknown
-        raised = height_over_ground(*np.ascontiguousarray(scan.points.T)) > rng.uniform(0.1, 0.33)
+        raised = height_over_ground(*np.ascontiguousarray(scan.points.T)) > rng.uniform(0.1, 0.28)
         exact = np.where(raised, scan.owners + ids.max() + 1, NO_CLUSTER)
         return np.where(scan.owners >= 0, exact, ids), unknown
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from pcn_ros.classes import DECLINED
+from pcn_ros.errors import SettingsError
 from pcn_ros.nn.road.boxed import SWAP_Y_Z, fixed_count_points
 from pcn_ros.nn.road.model import CompletionModel
 from pcn_ros.training.data.batches import ClusterBatch, ClusterSampler
@@ -38,7 +39,7 @@ def estimate_boxes_and_targets(model: CompletionModel, batch: ClusterBatch) -> t
 class PoseTask(TrainingTask):
     def losses(self, batch: ClusterBatch) -> dict[str, Tensor]:
         pose = self.network(batch.views, batch.class_ids != DECLINED)
-        return pose_losses(pose, batch.class_ids, batch.boxes)
+        return pose_losses(pose, batch.class_ids, batch.boxes, batch.is_real)
 
 
 class ShapeTask(TrainingTask):
@@ -63,6 +64,8 @@ class CompletionJob:
         self._recipe = recipe
         self._dataset = StreetDataset(data)
         self.model = CompletionModel(recipe.model)
+        if recipe.start_from:
+            self._copy_weights_of(recipe.start_from)
         self.stage_names = ["pose", "shape"]
         if recipe.model.surroundings:
             self._dataset.require_scans("surroundings")
@@ -70,6 +73,17 @@ class CompletionJob:
         self._training_set, self._held_out = load_clusters(self._dataset, recipe.segmenter)
         self.data_summary = self._dataset.index
         self.validated_on = self._dataset.held_out_description
+
+    def _copy_weights_of(self, name: str) -> None:
+        start = CompletionModel.load(name)
+        for part in ("classes", "pose", "shape"):
+            if getattr(start.config, part) != getattr(self.model.config, part):
+                raise SettingsError(f"start_from: the {part} settings of '{name}' differ from the recipe's")
+        self.model.pose.load_state_dict(start.pose.state_dict())
+        self.model.shape.load_state_dict(start.shape.state_dict())
+        # Training needs the logits as they were before their calibration.
+        self.model.pose.temperature.fill_(1)
+        self.model.pose.prior.zero_()
 
     def build_stage(self, name: str) -> tuple[TrainingTask, DrawBatch]:
         recipe = self._recipe

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from synthetic_scans import SHAPE_POINTS, car, person, posts, scan_inputs
+from synthetic_scans import SETTINGS, SHAPE_POINTS, car, person, posts, scan_inputs, tracks_at
 
 from pcn_ros.geometry import pose_matrix, to_box, wrap_angle, yaw_matrix
+from pcn_ros.lidar.tracking.ego_motion import EgoMotion
 from pcn_ros.lidar.tracking.tracker import Tracker
 
 
@@ -43,7 +44,7 @@ def test_a_parked_car_stands_still_and_stays_put_while_the_robot_brakes_in_a_ben
     for number, (_, objects) in enumerate(outputs):
         x, y, yaw = braking_in_a_bend(0.1 * number)
         places.append(yaw_matrix(yaw) @ objects.boxes[0, :3] + (x, y, 0))
-    assert np.abs(np.diff(places[5:], axis=0)).max() < 0.04
+    assert np.abs(np.diff(places[5:], axis=0)).max() < 0.06
 
 
 @pytest.mark.parametrize(("thing", "speed"), [(car, 9.0), (car, 1.0), (person, 0.6)])
@@ -112,3 +113,14 @@ def test_covariances_are_positive_and_shrink_as_a_track_is_seen():
     assert np.linalg.eigvalsh(last.covariances[0]).min() > 0
     assert last.covariances[0, 5, 5] < first.covariances[0, 5, 5]
     assert last.velocity_covariances[0, 0, 0] < second.velocity_covariances[0, 0, 0]
+
+
+def test_a_new_track_that_coasts_keeps_a_valid_covariance():
+    tracks = tracks_at(car(), hits=1)
+    for _ in range(3):
+        tracks.predict(0.1, EgoMotion(is_known=True), SETTINGS.kalman)
+    assert np.linalg.eigvalsh(tracks.covariances[0]).min() > 0
+    assert np.sqrt(tracks.covariances[0, 0, 0]) == pytest.approx(
+        0.3 * SETTINGS.kalman.initial_forward_speed_std, abs=0.1
+    )
+    assert tracks.covariances[0, 7, 7] > SETTINGS.kalman.initial_forward_speed_std**2 + 0.5

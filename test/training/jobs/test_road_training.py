@@ -13,11 +13,13 @@ from support.training import loss_ratio, train_for_losses, train_for_metrics, we
 from pcn_ros import Completer, PcnError, Pipeline, Segmenter
 from pcn_ros.classes import CLASSES
 from pcn_ros.io.labelled_scans import NO_SURFACE
+from pcn_ros.nn.road.model import CompletionModel
 from pcn_ros.simulate.vehicles import vehicle
 from pcn_ros.training.data.clusters import load_clusters
 from pcn_ros.training.data.dataset import StreetDataset, read_scans
 from pcn_ros.training.data.mesh_folder import read_road_users
-from pcn_ros.training.recipe import CompletionRecipe, SegmentationRecipe
+from pcn_ros.training.jobs.completion import CompletionJob
+from pcn_ros.training.recipe import CompletionRecipe, SegmentationRecipe, load_recipe
 
 SMALL_RECIPE = {
     "checkpoint_every": 20,
@@ -179,3 +181,10 @@ def test_a_folder_without_streets_is_refused_before_any_work(tmp_path):
     with pytest.raises(PcnError, match="not a data set"):
         train_for_metrics(CompletionRecipe(), tmp_path, tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_run_can_start_from_a_model_of_the_same_sizes(streets):
+    job = CompletionJob(load_recipe("default", "refine"), streets)
+    assert torch.equal(job.model.pose.head.weight, CompletionModel.load("default").pose.head.weight)
+    with pytest.raises(PcnError, match="pose settings of 'default' differ"):
+        CompletionJob(CompletionRecipe.checked(start_from="default", model={"pose": {"width": 16}}), streets)
