@@ -23,12 +23,14 @@ class GroundBuffer:
     def __init__(self, capacity: int) -> None:
         self._scans: deque[Scan] = deque(maxlen=capacity)
         self._changed = threading.Condition()
-        self._is_overdue = False  # the last wait was in vain, and no ground has come since
+        # The stamp and frame of the last clusters, if their ground has not come. No one waits until one does.
+        self._unmatched: tuple[int, str] | None = None
 
     def add(self, ground: Scan) -> None:
         with self._changed:
             self._scans.append(ground)
-            self._is_overdue = False
+            if self._unmatched == (ground.stamp, ground.frame):
+                self._unmatched = None
             self._changed.notify()
 
     def pop_matching(self, clusters: Scan, timeout: float = 0.0) -> Array | None:
@@ -38,13 +40,14 @@ class GroundBuffer:
         None unless exactly one matches: some drivers give every scan the same stamp.
         """
         with self._changed:
-            if timeout and not self._is_overdue:
-                self._is_overdue = not self._changed.wait_for(lambda: self._has_reached(clusters), timeout)
+            if self._unmatched is None:
+                self._changed.wait_for(lambda: self._has_reached(clusters), timeout)
             matches = [
                 index
                 for index, ground in enumerate(self._scans)
                 if ground.stamp == clusters.stamp and ground.frame == clusters.frame
             ]
+            self._unmatched = (clusters.stamp, clusters.frame) if timeout and not matches else None
             if not matches:
                 return None
             for _ in range(matches[-1]):

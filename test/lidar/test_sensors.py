@@ -69,7 +69,8 @@ def test_the_command_and_the_nodes_agree_on_real_recordings(shared, robot, name,
     for message, report in zip(received, reports, strict=True):
         completed = decode(message).rows
         published_ids = set(completed["track_id"][completed["generated"] == 1])
-        assert published_ids
+        # The Ouster scan is of a room.
+        assert bool(published_ids) == (name != "ouster_os1_64")
         assert published_ids == {reported["track_id"] for reported in report["objects"]}
         # The recording vehicle itself is not reported.
         assert all(np.hypot(*reported["box"][:2]) > 2 for reported in report["objects"])

@@ -1,4 +1,7 @@
+import threading
+
 import numpy as np
+from support.common import wait_until
 
 from pcn_ros.cloud import Scan
 from pcn_ros.ros.ground import GroundBuffer
@@ -17,3 +20,18 @@ def test_ground_is_given_once_and_only_to_the_one_scan_with_its_header():
     assert buffer.pop_matching(second) is None
     assert buffer.pop_matching(same_stamp_twice) is None
     assert buffer.pop_matching(newest) is newest.rows
+
+
+def test_ground_that_never_matches_is_waited_for_only_once_and_late_ground_again():
+    def scan(stamp, frame="lidar"):
+        return Scan(np.zeros(1), stamp, frame)
+
+    buffer = GroundBuffer(10)
+    assert buffer.pop_matching(scan(5), timeout=0.01) is None
+    buffer.add(scan(1, "other"))
+    threading.Timer(0.2, buffer.add, [scan(6)]).start()
+    assert buffer.pop_matching(scan(6), timeout=30) is None
+
+    wait_until(lambda: len(buffer._scans) == 2, "the late ground")
+    threading.Timer(0.05, buffer.add, [scan(7)]).start()
+    assert buffer.pop_matching(scan(7), timeout=30) is not None

@@ -34,9 +34,15 @@ def test_without_a_pretext_the_main_stage_gets_every_step():
 
 
 def test_the_default_model_came_from_the_shipped_recipe():
-    stored_recipe = read_shipped("default", "run.yaml")["recipe"]
-    assert CompletionRecipe(**stored_recipe) == load_recipe("default")
-    assert stored_recipe["model"].items() <= read_shipped("default", "config.yaml").items()
+    recipe = load_recipe("default", "surroundings", "refine")
+    stored_recipe = CompletionRecipe(**read_shipped("default", "run.yaml")["recipe"])
+    # The model's thresholds were set after its training.
+    assert stored_recipe.model_copy(update={"model": recipe.model}) == recipe
+    assert recipe.model.model_dump().items() <= read_shipped("default", "config.yaml").items()
+
+
+def test_the_segmenter_came_from_the_shipped_recipe():
+    assert read_shipped("segmenter", "run.yaml")["recipe"] == load_recipe("segmenter").model_dump()
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)

@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 from support.common import cloud, seen_object
 from support.shapes import ROAD_MODELS
 
-from pcn_ros import Completer, Pipeline
+from pcn_ros import Completer, Pipeline, Segmenter
 from pcn_ros.geometry import rotate_z
 from pcn_ros.nn.ops.chamfer import chamfer
 from pcn_ros.nn.ops.graph import approximate_knn
@@ -79,3 +79,14 @@ def test_cuda_neighbours_and_chamfer_distance_never_synchronise_with_the_host():
         torch.cuda.set_sync_debug_mode("default")
     assert graph.is_cuda
     assert loss.item() == pytest.approx(chamfer(points.cpu(), others.cpu()).sum().item(), rel=1e-4)
+
+
+def test_a_whole_scan_gives_the_cpu_s_sure_objects(scans):
+    def sure_centres(device):
+        clusters, ground = Segmenter(device=device).split(scans[0])
+        result = Pipeline(device=device, points=256).step(clusters, ground=ground)
+        return result.boxes[result.confidence > 0.9, :3]
+
+    distances, _ = cKDTree(sure_centres("cuda")).query(sure_centres("cpu"))
+    assert len(distances) > 5
+    assert np.median(distances) < 0.05

@@ -96,12 +96,12 @@ def test_the_command_gives_tables_json_and_a_sheet_with_the_true_chamfer_distanc
 def test_a_model_that_does_not_fit_the_data_is_refused(aligned_model, pairs, tmp_path):
     newer_model = shutil.copytree(aligned_model, tmp_path / "newer")
     config = newer_model / "config.yaml"
-    config.write_text(config.read_text().replace("format: 1", "format: 2"))
+    config.write_text(config.read_text().replace("format: 2", "format: 3"))
     (tmp_path / "empty").mkdir()
     for model, data, cause in (
         ("default", pairs, "road model"),
         ("meshnet", pairs, "task 'suction'"),
-        (newer_model, pairs, "format 2"),
+        (newer_model, pairs, "format 3"),
         (aligned_model, pairs / "train", "trained on these very shapes"),
         (aligned_model, tmp_path / "empty", "neither pairs"),
     ):

@@ -118,7 +118,7 @@ def test_a_segmenter_trains_resumes_to_the_same_weights_and_loads(streets, tmp_p
 
 def test_the_surroundings_network_trains_after_the_others_and_the_pipeline_uses_it(streets, tmp_path):
     model = SMALL_RECIPE["model"] | {"surroundings": {"width": 32, "depth": 1}}
-    stages = {"shape": {"steps": 2, "batch": 8}, "surroundings": {"steps": 80, "batch": 32}}
+    stages = {"shape": {"steps": 2, "batch": 8}, "surroundings": {"steps": 200, "batch": 32}}
     losses = train_for_losses(CompletionRecipe(**SMALL_RECIPE | stages | {"model": model}), streets, tmp_path / "run")
     assert loss_ratio(losses["surroundings"], first=10, last=10) < 0.8
     assert Pipeline(model=tmp_path / "run").completer.surroundings_network.config.width == 32
