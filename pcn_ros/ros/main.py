@@ -23,15 +23,15 @@ STOP_TIMEOUT = 3.0  # seconds
 
 @contextmanager
 def ros_session(arguments: list[str]) -> Iterator[threading.Event]:
-    """`_rclpy_session` with our DDS profile, for a program that may create nodes, or start them, at any time."""
-    with _rclpy_session(arguments) as shutdown_requested, dds.applied_profile():
+    """`_rclpy_session` with our DDS profile, for nodes that start at any time. Ctrl-C sets the event."""
+    shutdown_requested = _catch_shutdown_signals()
+    with _rclpy_session(arguments), dds.applied_profile():
         yield shutdown_requested
 
 
 @contextmanager
-def _rclpy_session(arguments: list[str]) -> Iterator[threading.Event]:
-    """Start rclpy, and yield an event that Ctrl-C sets. Nothing is torn down until the caller is done."""
-    shutdown_requested = _catch_shutdown_signals()
+def _rclpy_session(arguments: list[str]) -> Iterator[None]:
+    """Start rclpy without its signal handlers, so that nothing is torn down until the caller is done."""
     try:
         import rclpy
         from rclpy.signals import SignalHandlerOptions
@@ -45,7 +45,7 @@ def _rclpy_session(arguments: list[str]) -> Iterator[threading.Event]:
         one_line = " ".join(str(error).split())
         raise PcnError(f"ROS does not start: {one_line}") from None
     try:
-        yield shutdown_requested
+        yield
     finally:
         rclpy.try_shutdown()
         # `loading` hid the node from the garbage collector. DDS frees its shared memory only if the node is collected.
@@ -68,9 +68,10 @@ def run_node(name: str) -> int:
     # The nodes share a few cores, and idle maths threads would spin on them.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     keep_freed_memory()
+    shutdown_requested = _catch_shutdown_signals()
+    threading.Thread(target=_exit_if_slow_to_stop, args=[shutdown_requested], daemon=True).start()
     try:
-        with _rclpy_session(sys.argv) as shutdown_requested:
-            threading.Thread(target=_exit_if_slow_to_stop, args=[shutdown_requested], daemon=True).start()
+        with _rclpy_session(sys.argv):
             with loading():
                 node = _create_node(name)
             succeeded = node.run(shutdown_requested)
