@@ -54,8 +54,8 @@ def create_nodes(context: LaunchContext) -> list[Node]:
         (SCAN_TOPIC, scan_topic),
         (SCAN_TOPIC.lstrip("/"), scan_topic),
         ("clusters", arguments["clusters_topic"]),
+        ("clusters/ground", f"{arguments['clusters_topic']}/ground"),
     ]
-    remappings.append(("clusters/ground", f"{arguments['clusters_topic']}/ground"))
     has_rviz = IfCondition(LaunchConfiguration("rviz")).evaluate(context)
     view_frame = f"{namespace_of(context)}/completion_view".strip("/")
 

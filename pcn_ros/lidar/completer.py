@@ -26,6 +26,7 @@ from pcn_ros.settings import CompleterSettings
 MAX_RANGE = 1000.0  # m, along any axis. A cluster further away is declined by rule.
 # A sensor in dual-return mode reports most points twice. Those this close count as one towards `min_points`.
 SAME_PLACE = 0.01  # m
+PLACE_BITS = 12  # enough to count MAX_SPAN in steps of SAME_PLACE
 MAX_RETURNS_PER_BEAM = 4
 # Clusters go through the networks this many at a time, which bounds memory and keeps the work in cache.
 BATCH_SIZE = 256
@@ -181,8 +182,10 @@ def _count_distinct_points(clusters: Clusters) -> Array:
         return clusters.counts
     low, _ = clusters.bounds
     x, y, z = np.rint((clusters.xyz - clusters.per_point(low.T)) / SAME_PLACE).astype(np.int64)
-    keys = clusters.per_point(np.arange(len(clusters))) << 36 | x << 24 | y << 12 | z
-    return np.bincount(np.unique(keys) >> 36)
+    cluster_indices = clusters.per_point(np.arange(len(clusters)))
+    places = (x << 2 * PLACE_BITS) | (y << PLACE_BITS) | z
+    keys = (cluster_indices << 3 * PLACE_BITS) | places
+    return np.bincount(np.unique(keys) >> 3 * PLACE_BITS)
 
 
 def _write_unit_shapes(output: _BatchOutput, is_object: Array, out: Array) -> int:

@@ -86,7 +86,9 @@ def _pose_in(
     frame: str, stamp: int, scan: Scan, transforms: TransformBuffer, odom_frame: str, report: Callable[[str], None]
 ) -> Array:
     """The pose of a scan in `frame` as that was at `stamp`. Odometry makes up for the motion in between."""
-    for fixed_frame in [odom_frame] if odom_frame else transforms.fixed_frames(frame)[:1]:
+    fixed_frames = [odom_frame] if odom_frame else transforms.fixed_frames(frame)
+    if fixed_frames:
+        fixed_frame = fixed_frames[0]
         try:
             scan_pose = transforms.lookup(fixed_frame, scan.frame, scan.stamp)
             return inverse_pose(transforms.lookup(fixed_frame, frame, stamp)) @ scan_pose

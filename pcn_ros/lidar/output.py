@@ -107,7 +107,9 @@ def _pack_cloud(scan: PreparedScan, labels: ClusterLabels, cluster_indices: Arra
     """The measured points, then the (M, points, 3) surfaces of the clusters with these (M,) indices."""
     object_count, points_per_object, _ = surfaces.shape
     added_fields = {"cluster_id": scan.point_ids.dtype, **RESULT_FIELDS}
-    consumed_fields = {OBJECTNESS_FIELD, *({scan.id_field} & added_fields.keys())}
+    consumed_fields = {OBJECTNESS_FIELD}
+    if scan.id_field in added_fields:
+        consumed_fields.add(scan.id_field)
     cloud = with_fields(scan.cloud, added_fields, object_count * points_per_object, dropped=consumed_fields)
     # Both are views into `cloud`.
     measured = cloud[: len(scan.cloud)]

@@ -77,9 +77,8 @@ class CompletionNode(StreamNode[CompletionNodeSettings, Pipeline]):
 
     def process_scan(self, scan: Scan, topic: str) -> None:
         settings = self.settings
-        ground = self._ground_buffer.pop_matching(
-            scan, GROUND_TIMEOUT if self.count_publishers(self._ground_topic) else 0
-        )
+        timeout = GROUND_TIMEOUT if self.count_publishers(self._ground_topic) else 0
+        ground = self._ground_buffer.pop_matching(scan, timeout)
         placement = self._frames.placement(scan, settings)
         pose = self._frames.pose(scan, settings, settings.odom_frame)
         result = self.worker.step(scan.rows, scan.stamp, scan.frame, ground=ground, pose=pose, placement=placement)

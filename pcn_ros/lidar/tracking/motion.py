@@ -51,7 +51,7 @@ def carry_over(tracks: Tracks, ego_motion: EgoMotion) -> None:
 
 def judge_stillness(tracks: Tracks, scene: SceneMotion, period: float, settings: MotionSettings) -> None:
     """Update each track's mean velocity with the filter's, and decide whether it stands still."""
-    velocities = _filter_velocities(tracks) - scene.velocity
+    velocities = _over_ground(tracks, scene)
     stds = _speed_stds(tracks)
     is_known = _is_known(tracks, scene, settings)
     weights = np.where(is_known & (tracks.time_since_update == 0), 1 / np.maximum(stds, 1e-3) ** 2, 0)
@@ -70,7 +70,7 @@ def judge_stillness(tracks: Tracks, scene: SceneMotion, period: float, settings:
 def goes_backwards(tracks: Tracks, scene: SceneMotion, settings: MotionSettings) -> tuple[Array, Array]:
     """Two (T,) masks: the tracks that move too fast to be reversing, and those of them that face backwards."""
     headings = np.exp(1j * tracks.states[:, YAW])
-    forward_speeds = ((_filter_velocities(tracks) - scene.velocity) / headings).real
+    forward_speeds = (_over_ground(tracks, scene) / headings).real
     limits = np.where(tracks.is_vehicle, settings.vehicle_forward_speed, settings.person_forward_speed)
     is_fast = _is_known(tracks, scene, settings) & ~tracks.is_still & (np.abs(forward_speeds) > limits)
     return is_fast, is_fast & (forward_speeds < 0)
@@ -78,12 +78,12 @@ def goes_backwards(tracks: Tracks, scene: SceneMotion, settings: MotionSettings)
 
 def ground_speeds(tracks: Tracks, scene: SceneMotion) -> Array:
     """(T,): the filter's, however uncertain. With no ego motion, the sensor is taken to stand still."""
-    return np.asarray(np.abs(_filter_velocities(tracks) - scene.velocity))
+    return np.asarray(np.abs(_over_ground(tracks, scene)))
 
 
 def velocities(tracks: Tracks, scene: SceneMotion, settings: MotionSettings) -> tuple[Array, Array]:
     """(T, 3) velocities relative to the sensor, and (T, 3) over the ground, which are NaN where they are unknown."""
-    over_ground = np.where(tracks.is_still, 0, _filter_velocities(tracks) - scene.velocity)
+    over_ground = np.where(tracks.is_still, 0, _over_ground(tracks, scene))
     relative = over_ground + scene.velocity if scene.is_odometry else _filter_velocities(tracks)
     positions = tracks.states[:, X] + 1j * tracks.states[:, Y]
     relative_vectors = _as_vectors(relative + 1j * scene.yaw_rate * positions)
@@ -99,18 +99,24 @@ def settle_boxes(tracks: Tracks, scene: SceneMotion, period: float, settings: Mo
     changes[:, YAW] = wrap_angle(2 * changes[:, YAW]) / 2
     settles = np.abs(changes[:, YAW]) < MAX_SETTLING_TURN
     lags = np.where(settles[:, None], changes, 0) * settings.settling_time / (settings.settling_time + period)
+    smoothed = boxes - lags
 
-    steady = resize_far_faces(boxes, boxes[:, SIZE] - lags[:, SIZE])
+    steady = resize_far_faces(boxes, smoothed[:, SIZE])
     # The scene's own motion is too rough to carry a box from one scan to the next.
     still = tracks.is_still & scene.is_odometry
-    steady[still, CENTRE] = (boxes - lags)[still, CENTRE]
-    steady[still, YAW] = wrap_angle((boxes - lags)[still, YAW])
+    steady[still, CENTRE] = smoothed[still, CENTRE]
+    steady[still, YAW] = wrap_angle(smoothed[still, YAW])
     tracks.steady_boxes = steady
 
 
 def _filter_velocities(tracks: Tracks) -> Array:
     x, y = tracks.states[:, VELOCITY].T
     return np.asarray(x + 1j * y)
+
+
+def _over_ground(tracks: Tracks, scene: SceneMotion) -> Array:
+    """(T,): the filter's velocities, less that of static things."""
+    return np.asarray(_filter_velocities(tracks) - scene.velocity)
 
 
 def _speed_stds(tracks: Tracks) -> Array:
